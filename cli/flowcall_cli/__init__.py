@@ -1,0 +1,1 @@
+"""The `flowcall` command, one module per subcommand."""

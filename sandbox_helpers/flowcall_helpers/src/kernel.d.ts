@@ -1,0 +1,41 @@
+/** What the kernel lends to a lazily loaded module. Authors' code cannot import it. */
+declare module "kernel" {
+  export interface Asked<T> {
+    /** Settles when the host delivers the outcome. An error outcome rejects with that error. */
+    outcome: Promise<T>;
+    /** Withdraws the request; `outcome` then rejects with `reason`. */
+    cancel(reason: unknown): void;
+  }
+
+  /** Asks the host for an effect. `request` is JSON; `kind` names a module of runtime/effects. */
+  export function ask<T>(kind: string, request: unknown): Asked<T>;
+
+  /** Calls a pure function of the sandbox process (sandbox/natives), synchronously. */
+  export function native<T>(name: string, ...args: unknown[]): T;
+
+  /** The exports of another module, evaluated on first use. */
+  export function load<T>(name: string): T;
+
+  /** Writes one line to the call's log. */
+  export function log(level: string, message: string): void;
+
+  /** Adds a warning to the result; the same code and message count once. */
+  export function warn(code: string, message: string): void;
+
+  /** Has the host mask this text wherever it appears, in earlier log lines too. */
+  export function mask(secret: string): void;
+
+  /** Ends the call as `exception`, as an error thrown in a timer or event listener does. */
+  export function fail(error: unknown): void;
+
+  /** The host's clock in epoch milliseconds. It advances only when an outcome is delivered. */
+  export function now(): number;
+
+  /** Cryptographically strong bytes that derive from the host's seed. */
+  export function randomBytes(count: number): Uint8Array<ArrayBuffer>;
+
+  /** Starts a timer and returns its id. A background timer never counts as unawaited work. */
+  export function startTimer(callback: () => void, delayMs: number, background?: boolean): number;
+
+  export function stopTimer(id: number): void;
+}

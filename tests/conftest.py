@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Each module of tests/support may bring fixtures.
+pytest_plugins = [
+    f"tests.support.{path.stem}"
+    for path in sorted(Path(__file__).with_name("support").glob("[!_]*.py"))
+]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# The developer's own settings must not steer a test to their Redis or model.
+for name in [name for name in os.environ if name.startswith("FLOWCALL_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_data_folder(tmp_path_factory):
+    os.environ["FLOWCALL_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))

@@ -1,0 +1,63 @@
+"""Runs the JavaScript functions of conversational flows.
+
+The names load on first use: a client must not load V8, nor a sandbox process Redis.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from flowcall.contract.call import Call
+    from flowcall.contract.definition import Definition
+    from flowcall.contract.result import Result
+    from flowcall.exceptions import (
+        FlowcallError,
+        QueueFullError,
+        RedisUnavailableError,
+        ResultTimeoutError,
+    )
+    from flowcall.files import load_definition
+    from flowcall.jobs.client import AsyncClient, Client
+    from flowcall.jobs.entry import execute
+    from flowcall.runtime.runner import AsyncRunner, Runner
+    from flowcall.settings import Settings
+
+__all__ = [
+    "AsyncClient",
+    "AsyncRunner",
+    "Call",
+    "Client",
+    "Definition",
+    "FlowcallError",
+    "QueueFullError",
+    "RedisUnavailableError",
+    "Result",
+    "ResultTimeoutError",
+    "Runner",
+    "Settings",
+    "execute",
+    "load_definition",
+]
+
+_MODULES = {
+    "AsyncClient": "jobs.client",
+    "AsyncRunner": "runtime.runner",
+    "Call": "contract.call",
+    "Client": "jobs.client",
+    "Definition": "contract.definition",
+    "FlowcallError": "exceptions",
+    "QueueFullError": "exceptions",
+    "RedisUnavailableError": "exceptions",
+    "Result": "contract.result",
+    "ResultTimeoutError": "exceptions",
+    "Runner": "runtime.runner",
+    "Settings": "settings",
+    "execute": "jobs.entry",
+    "load_definition": "files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Definitions, calls and results, and the checks between them. No I/O."""

@@ -1,0 +1,108 @@
+"""Every exception that flowcall raises on purpose. A message names the cause and the fix."""
+
+from collections.abc import Sequence
+
+
+class FlowcallError(Exception):
+    """The base of them all. Its text is one line that is fit to show to a person."""
+
+
+class ConfigurationError(FlowcallError):
+    """A setting is missing or wrong."""
+
+
+class FileError(FlowcallError):
+    """A file cannot be read, or does not hold what it should."""
+
+
+class RedisUnavailableError(FlowcallError):
+    """Redis did not answer."""
+
+
+class QueueFullError(FlowcallError):
+    """The queue holds as many calls as it may, so this one was not added."""
+
+
+class ResultTimeoutError(FlowcallError, TimeoutError):
+    """No result came in the time given. The call may still run: ask for its result again."""
+
+
+class NotFoundError(FlowcallError, LookupError):
+    """Nothing is stored under that name."""
+
+
+class ConflictError(FlowcallError):
+    """What is stored has changed since the caller read it."""
+
+
+class UnsealError(FlowcallError):
+    """Encrypted data was altered, or none of the keys in FLOWCALL_KEY opens it."""
+
+
+class CallError(FlowcallError):
+    """Ends a call with an error result of this code."""
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        retryable: bool = False,
+        line: int | None = None,
+        column: int | None = None,
+        stack: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.retryable = retryable
+        self.line = line
+        self.column = column
+        self.stack = stack
+
+
+class DefinitionError(CallError):
+    """A definition has mistakes. Each problem is the path to a key and what is wrong there."""
+
+    def __init__(self, problems: Sequence[tuple[tuple[str | int, ...], str]]) -> None:
+        self.problems = list(problems)
+        described = (
+            f"{'.'.join(map(str, path))}: {message}" if path else message
+            for path, message in problems
+        )
+        super().__init__("invalid_call", "; ".join(described))
+
+
+class EffectError(FlowcallError):
+    """An effect failed. The function gets it as a JavaScript error called `name`, and may catch it.
+
+    `left` says whether any part of a request may have reached the other side.
+    """
+
+    def __init__(
+        self, message: str, *, name: str = "TypeError", reason: str = "failed", left: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.name = name
+        self.reason = reason
+        self.left = left
+
+
+class IsolateLimitError(FlowcallError):
+    """This isolate is to blame for passing a limit: `cpu_limit` or `memory_limit`."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+
+class SandboxLostError(FlowcallError):
+    """The isolate went down with its process. A `suspect` one may be to blame."""
+
+    def __init__(self, message: str, *, suspect: bool) -> None:
+        super().__init__(message)
+        self.suspect = suspect
+
+
+class LeaseLostError(FlowcallError):
+    """Another worker has taken this call over, so this one must neither send nor finish."""

@@ -1,0 +1,1 @@
+"""The queue: the RQ worker, the client, recovery and delivery."""

@@ -1,0 +1,73 @@
+"""Authenticated encryption under FLOWCALL_KEY."""
+
+import hmac
+import os
+import secrets
+from collections.abc import Sequence
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from flowcall.exceptions import ConfigurationError, UnsealError
+from flowcall.settings import Settings
+
+_FORMAT = b"\x01"
+_SALT_BYTES = 24
+_HEAD_BYTES = len(_FORMAT) + _SALT_BYTES
+_SHORTEST_KEY = 16
+# Every message has a key of its own, derived from its salt, so the nonce need not vary and there
+# is no bound on how many messages one FLOWCALL_KEY may seal.
+_NONCE = bytes(12)
+_HOW_TO_MAKE_ONE = "make one with `openssl rand -hex 32`"
+
+
+class Keyring:
+    """The first key seals and every key opens, which is how keys are rotated.
+
+    `purpose` binds data to its place: what was sealed as one call's journal does not open as
+    another's.
+    """
+
+    def __init__(self, keys: Sequence[str]) -> None:
+        if not keys:
+            raise ConfigurationError(
+                f"FLOWCALL_KEY is not set. It encrypts what is stored; {_HOW_TO_MAKE_ONE}."
+            )
+        if any(len(key) < _SHORTEST_KEY for key in keys):
+            raise ConfigurationError(
+                f"FLOWCALL_KEY needs at least {_SHORTEST_KEY} characters; {_HOW_TO_MAKE_ONE}."
+            )
+        self._keys = [key.encode() for key in keys]
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Keyring":
+        return cls([key.get_secret_value() for key in settings.key])
+
+    @classmethod
+    def temporary(cls) -> "Keyring":
+        return cls([secrets.token_hex(32)])
+
+    def seal(self, data: bytes, purpose: str) -> bytes:
+        head = _FORMAT + os.urandom(_SALT_BYTES)
+        return head + _cipher(self._keys[0], head).encrypt(_NONCE, data, purpose.encode())
+
+    def unseal(self, sealed: bytes, purpose: str) -> bytes:
+        head, body = sealed[:_HEAD_BYTES], sealed[_HEAD_BYTES:]
+        for key in self._keys:
+            try:
+                return _cipher(key, head).decrypt(_NONCE, body, purpose.encode())
+            except InvalidTag:
+                continue
+        raise UnsealError(
+            "No key in FLOWCALL_KEY opens this data: it was altered, or sealed with a key that is "
+            "no longer listed."
+        )
+
+    def digests(self, data: bytes, purpose: str) -> list[str]:
+        """A keyed digest under each key, the sealing key's first: store that one, look for any."""
+        message = b"digest:" + purpose.encode() + b"\x00" + data
+        return [hmac.digest(key, message, "sha256")[:16].hex() for key in self._keys]
+
+
+def _cipher(key: bytes, head: bytes) -> AESGCM:
+    return AESGCM(hmac.digest(key, b"seal:" + head, "sha256"))

@@ -1,0 +1,1 @@
+"""What a function can ask the host for, one module each."""

@@ -1,0 +1,1 @@
+"""Supervised child processes that hold the V8 isolates."""

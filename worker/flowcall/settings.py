@@ -1,0 +1,113 @@
+"""The operator's settings. Each is an environment variable: `FLOWCALL_` and its name."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from flowcall.exceptions import ConfigurationError
+
+_SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def parse_duration(value: object) -> object:
+    """Turns `90`, `90s`, `15m`, `12h` or `7d` into seconds."""
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhd]?)", value.strip().lower())
+    if match is None:
+        raise ValueError("write a number and a unit, such as 90s, 15m, 12h or 7d")
+    return float(match[1]) * _SECONDS_PER_UNIT[match[2]]
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(",") if part.strip())
+    return value
+
+
+Seconds = Annotated[float, BeforeValidator(parse_duration), Field(gt=0)]
+Positive = Annotated[int, Field(gt=0)]
+CommaSeparated = BeforeValidator(_split_commas)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="FLOWCALL_",
+        env_ignore_empty=True,
+        frozen=True,
+        protected_namespaces=(),
+        use_attribute_docstrings=True,
+    )
+
+    redis_url: str = Field("redis://localhost:6379/0", repr=False)
+    """Where Redis is."""
+    key: Annotated[tuple[SecretStr, ...], NoDecode, CommaSeparated] = ()
+    """Encrypts what is stored. The first key seals; all of them open."""
+    api_keys: Annotated[tuple[SecretStr, ...], NoDecode, CommaSeparated] = ()
+    """The HTTP API's keys, each as `role:key`."""
+    data_dir: Path | None = None
+    """Where local commands keep their key and data. Default: the user's data folder."""
+
+    queue: str = "flowcall"
+    """The RQ queue's name."""
+    concurrency: Positive = 256
+    """How many calls one worker runs at once."""
+    max_queued: Positive = 10_000
+    """How many calls may wait in the queue before more are refused."""
+    lease: Seconds = 4
+    """How long a silent worker keeps its calls."""
+    result_stream_age: Seconds = 3600
+    """How long a result stays in a `replyTo` stream."""
+    retention: Seconds = 7 * 86400
+    """How long job records are kept."""
+    max_records: Positive = 100_000
+    """How many job records are kept."""
+    metrics_port: int | None = None
+    """Serves a worker's Prometheus metrics on this port."""
+    metrics_host: str = "127.0.0.1"
+    """The address that `metrics_port` is bound to."""
+    log_format: Literal["auto", "json", "text"] = "auto"
+    """`auto` is text on a terminal and JSON elsewhere."""
+
+    max_timeout_ms: Positive = 60_000
+    """The ceiling of a function's `limits.timeoutMs`."""
+    max_cpu_ms: Positive = 10_000
+    """The ceiling of a function's `limits.cpuMs`."""
+    max_memory_mb: Positive = 512
+    """The ceiling of a function's `limits.memoryMb`."""
+    sandbox_processes: Positive | None = None
+    """How many sandbox processes share the isolates. Default: by the number of cores."""
+    require_confinement: bool = False
+    """Refuses to start where the operating system cannot confine the sandbox."""
+
+    allow_private: Annotated[tuple[str, ...], NoDecode, CommaSeparated] = ()
+    """The private hosts and CIDR ranges that functions may reach."""
+    ca_bundle: Path | None = None
+    """A PEM file of certificate authorities that functions' requests trust too."""
+    proxy: str | None = Field(None, repr=False)
+    """An HTTP proxy for functions' requests."""
+
+    model_url: str | None = None
+    """The base URL of an OpenAI-compatible server."""
+    model: str | None = None
+    """The model's name on that server."""
+    model_key: SecretStr | None = None
+    """That server's API key."""
+    model_timeout: Seconds = 8
+    """How long one request to the model may take."""
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """The environment's settings, under the overrides that are not None."""
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        problems = (
+            f"FLOWCALL_{str(problem['loc'][0]).upper()}: "
+            + problem["msg"].removeprefix("Value error, ")
+            for problem in error.errors()
+        )
+        raise ConfigurationError("; ".join(problems)) from None
