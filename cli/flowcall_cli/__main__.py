@@ -1,0 +1,3 @@
+from flowcall_cli.main import main
+
+main()

@@ -1,0 +1,58 @@
+"""Options that several commands share, and the reading of what people give them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flowcall.exceptions import FileError, FlowcallError
+
+
+class UsageError(FlowcallError):
+    """The command line is wrong."""
+
+
+def _json_option(flag: str, what: str) -> Any:
+    return typer.Option(flag, metavar="JSON", help=f"{what}: a JSON object, or @FILE.")
+
+
+Parameters = Annotated[str | None, _json_option("--parameters", "The agent's parameters")]
+Context = Annotated[str | None, _json_option("--context", "The conversation's context")]
+Static = Annotated[str | None, _json_option("--static", "The static parameters")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Queue = Annotated[
+    str | None,
+    typer.Option("--queue", metavar="NAME", help="Default: FLOWCALL_QUEUE, or flowcall."),
+]
+
+
+def read_object(flag: str, given: str) -> dict[str, Any]:
+    """The object in an option's JSON text or, after `@`, in a JSON or YAML file."""
+    from flowcall.contract.json_text import read_json
+    from flowcall.files import read_document
+
+    if given.startswith("@"):
+        try:
+            value = read_document(Path(given[1:]).expanduser()).data
+        except FileError as error:
+            raise UsageError(f"{flag}: {error}") from None
+    else:
+        try:
+            value = read_json(given)
+        except ValueError as error:
+            raise UsageError(
+                f'{flag} is not JSON: {error}. Write it as \'{{"name": "Ada"}}\', or as @FILE.'
+            ) from None
+    if not isinstance(value, dict):
+        raise UsageError(f'{flag} must be a JSON object, such as \'{{"name": "Ada"}}\'.')
+    return value
+
+
+def read_inputs(parameters: str | None, context: str | None, static: str | None) -> dict[str, Any]:
+    """The three input options as the keys of a call."""
+    options = [
+        ("parameters", "--parameters", parameters),
+        ("context", "--context", context),
+        ("staticParameters", "--static", static),
+    ]
+    return {key: read_object(flag, given) for key, flag, given in options if given is not None}

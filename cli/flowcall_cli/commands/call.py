@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flowcall_cli.arguments import AsJson, Context, Parameters, Queue, Static, read_inputs
+
+
+def command(
+    function: Annotated[
+        str,
+        typer.Argument(
+            metavar="FUNCTION", help="A function's file, or a stored one as ID or ID@VERSION."
+        ),
+    ],
+    parameters: Parameters = None,
+    context: Context = None,
+    static: Static = None,
+    flow: Annotated[
+        str | None, typer.Option(metavar="ID", help="Whose stored static parameters to use.")
+    ] = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help="The conversation that it belongs to.")
+    ] = None,
+    call_id: Annotated[
+        str | None,
+        typer.Option(
+            "--id", metavar="ID", help="The call's id: the same call again gets the first's result."
+        ),
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(min=0, metavar="SECONDS", help="How long to wait for it.")
+    ] = None,
+    queue: Queue = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a call through the queue and wait for its result.
+
+    Exits with 1 if the result is an error or none comes, and 2 if the command is wrong.
+    """
+    from flowcall.files import load_definition
+    from flowcall.jobs.client import Client
+    from flowcall.settings import load_settings
+    from flowcall_cli.results import finish_with
+
+    # An id has neither a dot nor a slash, so what a name means never depends on the folder.
+    is_file = "." in function or "/" in function
+    definition = load_definition(Path(function)) if is_file else None
+    labels = {"id": call_id, "flowId": flow, "conversationId": conversation}
+    call = {
+        "function": definition or function,
+        **read_inputs(parameters, context, static),
+        **{key: value for key, value in labels.items() if value is not None},
+    }
+    with Client(settings=load_settings(queue=queue)) as client:
+        result = client.call(call, timeout=timeout)
+    finish_with(result, definition.source if definition else None, as_json=as_json)

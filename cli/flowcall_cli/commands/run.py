@@ -1,0 +1,86 @@
+import codecs
+import sys
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+import typer
+
+from flowcall.exceptions import CallError, FileError
+from flowcall_cli.arguments import AsJson, Context, Parameters, Static, UsageError, read_inputs
+from flowcall_cli.terminal import print_json
+
+if TYPE_CHECKING:
+    from flowcall import Result, Runner
+
+
+def command(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="A function, as YAML or JSON.")
+    ] = None,
+    parameters: Parameters = None,
+    context: Context = None,
+    static: Static = None,
+    as_json: AsJson = False,
+    calls: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Read a call per line (- is stdin) and print a result per line, in order.",
+        ),
+    ] = None,
+) -> None:
+    """Run a function here, with no Redis and no worker.
+
+    Exits with 1 if the result is an error, and 2 if the command or the file is wrong.
+    """
+    if calls is not None:
+        if any(given is not None for given in (file, parameters, context, static)):
+            raise UsageError("--calls goes alone: each line holds its own function and inputs.")
+        _run_calls(calls)
+        return
+    if file is None:
+        raise UsageError("Give a function's file, as in `flowcall run greet.yaml`, or --calls.")
+
+    from flowcall.files import load_definition
+    from flowcall_cli.results import finish_with
+
+    definition = load_definition(file)
+    call = {"function": definition, **read_inputs(parameters, context, static)}
+    with _local_runner() as runner:
+        finish_with(runner.call(call), definition.source, as_json=as_json)
+
+
+def _local_runner() -> "Runner":
+    from flowcall.runtime.runner import Runner
+    from flowcall.settings import load_settings
+    from flowcall_cli.data_folder import with_local_key
+
+    return Runner(settings=with_local_key(load_settings()))
+
+
+def _run_calls(name: str) -> None:
+    # One at a time: a line may depend on what the one before it did.
+    with _open(name) as lines, _local_runner() as runner:
+        for number, line in enumerate(lines, 1):
+            if text := line.removeprefix(codecs.BOM_UTF8).strip():
+                print_json(_run_line(runner, text, number).to_wire())
+
+
+def _open(name: str) -> BinaryIO:
+    try:
+        return sys.stdin.buffer if name == "-" else Path(name).open("rb")
+    except OSError as error:
+        raise FileError(f"{name}: {error.strerror}") from None
+
+
+def _run_line(runner: "Runner", text: bytes, number: int) -> "Result":
+    from flowcall.contract.json_text import read_json
+    from flowcall.runtime.report import failure_report
+
+    try:
+        call = read_json(text)
+    except ValueError as error:
+        refusal = CallError("invalid_call", f"Line {number} is not JSON: {error}")
+        return failure_report(refusal, call_id=uuid.uuid4().hex).result
+    return runner.call(call)

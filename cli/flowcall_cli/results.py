@@ -1,0 +1,110 @@
+"""A call's result, as a person reads it."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import typer
+from rich.cells import cell_len
+from rich.highlighter import JSONHighlighter
+from rich.text import Text
+
+from flowcall.contract.result import Failure, Result
+from flowcall_cli.terminal import console, plain, print_json, printable
+
+_LABEL_WIDTH = 10
+_STATUS_STYLES = {"ok": "bold green", "error": "bold red"}
+_LOG_STYLES = {"warn": "yellow", "error": "red"}
+_LINES_BEFORE = 2
+_CODE_WIDTH = 100
+_JAVASCRIPT_LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
+
+
+def finish_with(result: Result, source: str | None, *, as_json: bool) -> NoReturn:
+    """Prints the result and ends the command with the status that fits it."""
+    if as_json:
+        print_json(result.to_wire())
+    else:
+        print_result(result, source)
+    raise typer.Exit(1 if result.status == "error" else 0)
+
+
+def print_result(result: Result, source: str | None = None) -> None:
+    console().print(Text("\n").join(labelled(*row) for row in _rows(result, source)))
+
+
+def labelled(label: str, value: Text, style: str = "bold") -> Text:
+    """Every line of the value is indented, so that none can pass for a label."""
+    indented = Text("\n" + " " * _LABEL_WIDTH).join(value.split("\n", allow_blank=True))
+    return Text.assemble((printable(label).ljust(_LABEL_WIDTH - 1), style), " ", indented)
+
+
+def json_text(value: Any) -> Text:
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) > 70:
+        text = json.dumps(value, ensure_ascii=False, indent=2)
+    return JSONHighlighter()(plain(text)) if len(text) < 20_000 else plain(text)
+
+
+def _rows(result: Result, source: str | None) -> Iterator[tuple[str, Text, str]]:
+    yield result.status, plain(_headline(result)), _STATUS_STYLES.get(result.status, "bold yellow")
+    for line in result.logs:
+        message = plain(line.message, _LOG_STYLES.get(line.level, ""))
+        stamp = Text(f"{line.at_ms:.0f} ms {printable(line.level)}: ", "dim")
+        yield "log", Text.assemble(stamp, message), "dim"
+    if result.status == "ok":
+        yield "response", json_text(result.response), "bold"
+    if result.context_additions:
+        yield "context", json_text(result.context_additions), "bold"
+    if result.event is not None:
+        yield "event", plain(result.event), "bold"
+    if result.reply is not None:
+        yield "reply", plain(result.reply.text), "bold"
+    for warning in result.warnings:
+        yield "warning", plain(f"{warning.code}: {warning.message}"), "bold yellow"
+    if result.error is not None:
+        yield "failure", _failure(result.error, source), "bold red"
+
+
+def _headline(result: Result) -> str:
+    name = result.function.id if result.function else "call"
+    if result.function and result.function.version is not None:
+        name += f"@{result.function.version}"
+    if result.timing is None:
+        return name
+    queued = f", after {result.timing.queued_ms:.0f} ms queued" if result.timing.queued_ms else ""
+    return f"{name} in {result.timing.run_ms:.0f} ms{queued}"
+
+
+def _failure(error: Failure, source: str | None) -> Text:
+    lines = [plain(f"{error.code}: {error.message}")]
+    if source is not None and error.line is not None:
+        lines += _excerpt(source, error.line, error.column)
+    frames = [line.strip() for line in (error.stack or "").splitlines()]
+    frames = [frame for frame in frames if frame.startswith("at ")]
+    if not frames and len(lines) == 1 and error.line is not None:
+        frames = [f"at line {error.line}"]
+    lines += [plain(frame, "dim") for frame in frames]
+    if error.retryable:
+        lines.append(Text("It is safe to send this call again.", "dim"))
+    return Text("\n").join(lines)
+
+
+def _excerpt(source: str, line: int, column: int | None) -> Iterator[Text]:
+    """The failing line, those just before it, and a caret under the column."""
+    lines = _JAVASCRIPT_LINE_END.split(source)
+    if not 1 <= line <= len(lines):
+        return
+    # JavaScript counts columns in UTF-16 units.
+    units = lines[line - 1].encode("utf-16-le", "surrogatepass")[: 2 * ((column or 1) - 1)]
+    before = units.decode("utf-16-le", "replace")
+    start = len(before) - _CODE_WIDTH // 2 if len(before) > _CODE_WIDTH else 0
+    digits = len(str(line))
+    for number in range(max(1, line - _LINES_BEFORE), line + 1):
+        code = lines[number - 1][start : start + _CODE_WIDTH + 20].expandtabs(4)
+        marker, style = (">", "bold") if number == line else (" ", "dim")
+        yield plain(f"{marker} {number:>{digits}} | {code}", style)
+    if column is not None:
+        indent = cell_len(printable(before[start:].expandtabs(4)))
+        yield Text.assemble((f"  {'':>{digits}} | ", "dim"), " " * indent, ("^", "bold red"))
