@@ -1,0 +1,139 @@
+/** What is checked and collected on the syntax tree. */
+import type { AnyNode, Expression, ObjectExpression, Program } from "acorn";
+import { ancestor } from "acorn-walk";
+import { nameOf, type Parsed } from "./parse";
+import { Problem } from "./problem";
+
+export interface Findings {
+  /** Event names that the function returns as literals, with their offsets. */
+  events: { name: string; offset: number }[];
+  /** The offset of each `import(...)`. */
+  dynamicImports: number[];
+}
+
+const HOW_TO_EXPORT =
+  "Write `export default async function ({ parameters, context, staticParameters }) { ... }`, " +
+  "or only the function's body.";
+
+/** Throws a Problem for source that parses but could not do what its author means. */
+export function checkTree({ form, tree }: Parsed): Findings {
+  const findings: Findings = { events: [], dynamicImports: [] };
+  const main = form === "module" ? defaultExport(tree) : undefined;
+  const topLevelOnly = (node: AnyNode, _: unknown, path: AnyNode[]) => {
+    if (path.length > 2) {
+      throw new Problem("`import` and `export` belong at the top level.", node.start);
+    }
+    if (form === "body" && node.type !== "ImportDeclaration") {
+      throw new Problem(`This module has no default export. ${HOW_TO_EXPORT}`, node.start);
+    }
+  };
+  const returned = (value: Expression, path: AnyNode[]) => {
+    const fromMain = path.findLast(isFunction) === main;
+    for (const branch of branches(value)) {
+      if (branch.type !== "ObjectExpression") continue;
+      // Another function's `{ event }` may be some API's payload, unless it looks like an output.
+      if (fromMain || property(branch, "response") || property(branch, "contextAdditions")) {
+        findings.events.push(...eventsOf(branch));
+      }
+    }
+  };
+  refuseCommonJs(tree);
+  ancestor(tree, {
+    ImportDeclaration: topLevelOnly,
+    ExportAllDeclaration: topLevelOnly,
+    ExportDefaultDeclaration: topLevelOnly,
+    ExportNamedDeclaration: topLevelOnly,
+    ImportExpression: ({ start }) => findings.dynamicImports.push(start),
+    MetaProperty({ meta, start }) {
+      if (meta.name !== "import") return;
+      throw new Problem("There is no `import.meta`. Put settings in `staticParameters`.", start);
+    },
+    ReturnStatement({ argument }, _, path) {
+      if (argument) returned(argument, path);
+    },
+    ArrowFunctionExpression({ body }, _, path) {
+      if (body.type !== "BlockStatement") returned(body, path);
+    },
+  });
+  findings.events.sort((a, b) => a.offset - b.offset);
+  return findings;
+}
+
+function refuseCommonJs(tree: Program): void {
+  for (const statement of tree.body) {
+    if (statement.type !== "ExpressionStatement") continue;
+    const { expression } = statement;
+    if (expression.type !== "AssignmentExpression") continue;
+    const target = dottedName(expression.left);
+    const found = /^(module\.exports\b|exports\.\w+)/.exec(target);
+    if (found && !declaration(tree, target.split(".")[0])) {
+      throw new Problem(`\`${found[0]}\` is never called. ${HOW_TO_EXPORT}`, statement.start);
+    }
+  }
+}
+
+function dottedName(node: AnyNode): string {
+  if (node.type === "Identifier") return node.name;
+  if (node.type !== "MemberExpression") return "?";
+  return `${dottedName(node.object)}.${dottedName(node.property)}`;
+}
+
+/** The function or value that a top-level name is declared as. */
+function declaration(tree: Program, name: string): AnyNode | undefined {
+  for (const statement of tree.body) {
+    const node = statement.type === "ExportNamedDeclaration" ? statement.declaration : statement;
+    if (node?.type === "FunctionDeclaration" && node.id.name === name) return node;
+    if (node?.type !== "VariableDeclaration") continue;
+    const found = node.declarations.find(({ id }) => dottedName(id) === name);
+    if (found) return found.init ?? found;
+  }
+  return undefined;
+}
+
+function defaultExport(tree: Program): AnyNode | undefined {
+  for (const node of tree.body) {
+    if (node.type === "ExportDefaultDeclaration") {
+      const value = node.declaration;
+      return value.type === "Identifier" ? declaration(tree, value.name) : value;
+    }
+    if (node.type === "ExportNamedDeclaration") {
+      const found = node.specifiers.find(({ exported }) => nameOf(exported) === "default");
+      if (found) return declaration(tree, nameOf(found.local));
+    }
+  }
+  return undefined;
+}
+
+function isFunction({ type }: AnyNode): boolean {
+  return /^(Arrow)?Function(Declaration|Expression)$/.test(type);
+}
+
+/** The expressions that `node` may evaluate to. */
+function branches(node: Expression): Expression[] {
+  if (node.type === "ConditionalExpression") {
+    return [node.consequent, node.alternate].flatMap(branches);
+  }
+  return node.type === "LogicalExpression" ? [node.left, node.right].flatMap(branches) : [node];
+}
+
+function property(object: ObjectExpression, name: string): Expression | undefined {
+  for (const item of object.properties) {
+    if (item.type !== "Property" || item.computed) continue;
+    if ((literalText(item.key) ?? dottedName(item.key)) === name) return item.value;
+  }
+  return undefined;
+}
+
+function literalText(node: Expression): string | undefined {
+  if (node.type === "Literal" && typeof node.value === "string") return node.value;
+  if (node.type !== "TemplateLiteral" || node.expressions.length > 0) return undefined;
+  return node.quasis[0].value.cooked ?? undefined;
+}
+
+function eventsOf(output: ObjectExpression): Findings["events"] {
+  const event = property(output, "event");
+  return (event ? branches(event) : []).flatMap((node) => {
+    const name = literalText(node);
+    return name === undefined ? [] : [{ name, offset: node.start }];
+  });
+}

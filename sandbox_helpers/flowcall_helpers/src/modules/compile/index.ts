@@ -1,0 +1,117 @@
+/** Turns an author's source into code that the kernel can run, with every line where it was. */
+import { load } from "kernel";
+import { checkTree } from "./checks";
+import { applyEdits, type Columns, chain, originalColumn, type Rewritten } from "./edits";
+import { linkingEdits } from "./linking";
+import { parseSource } from "./parse";
+import { locator } from "./problem";
+
+export interface Compiled {
+  form: "body" | "module";
+  code: string;
+  events: { name: string; line: number }[];
+  columns?: Columns;
+}
+
+/** `line` and `column` count from 1. */
+type Located = SyntaxError & { line: number; column: number };
+
+/** Throws a SyntaxError with the `line` and `column` of the author's mistake. */
+export function compile(source: string, language: "javascript" | "typescript"): Compiled {
+  const text = source
+    .replace(/^\ufeff/, "")
+    .replace(/\r\n?/g, "\n")
+    .replace(/^#!/, "//");
+  const fence = /^\s*```/.exec(text);
+  if (fence) {
+    const message = "The source is inside a Markdown code fence. Remove the lines with ```.";
+    throw located({ message, pos: fence[0].length - 3 }, { code: text, columns: {} });
+  }
+  if (language === "typescript") return compileJavaScript(stripTypes(text));
+  try {
+    return compileJavaScript({ code: text, columns: {} });
+  } catch (error) {
+    if (isTypeScript(text)) {
+      (error as Located).message += " This looks like TypeScript: set `language: typescript`.";
+    }
+    throw error;
+  }
+}
+
+function compileJavaScript(input: Rewritten): Compiled {
+  try {
+    const parsed = parseSource(input.code);
+    const { events, dynamicImports } = checkTree(parsed);
+    const edits = [...linkingEdits(input.code, parsed, dynamicImports), ...parsed.edits];
+    const output = applyEdits(input.code, edits);
+    const columns = chain(input.columns, output.columns);
+    const locate = locator(input.code);
+    return {
+      form: parsed.form,
+      code: output.code,
+      events: events.map(({ name, offset }) => ({ name, line: locate(offset).line })),
+      ...(Object.keys(columns).length > 0 && { columns }),
+    };
+  } catch (error) {
+    throw located(error as Error, input);
+  }
+}
+
+function stripTypes(text: string): Rewritten {
+  try {
+    return load<typeof import("../typescript")>("typescript").stripTypes(text);
+  } catch (error) {
+    throw located(error as Error, { code: text, columns: {} });
+  }
+}
+
+function isTypeScript(text: string): boolean {
+  try {
+    const stripped = stripTypes(text);
+    // Stripping also drops unused imports, so JavaScript that is merely wrong may come out right.
+    if (parses(text)) return false;
+    return parses(stripped.code);
+  } catch {
+    return false;
+  }
+}
+
+function parses(text: string): boolean {
+  try {
+    parseSource(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function located(error: { message: string; pos?: number }, input: Rewritten): Located {
+  const offset = error.pos ?? 0;
+  const { line, column } = locator(input.code)(offset);
+  return Object.assign(new SyntaxError(explain(error.message, input.code.slice(offset))), {
+    line,
+    column: originalColumn(input.columns, line, column) + 1,
+  });
+}
+
+/** A parser's message, without its position, and with the cause where it is a common one. */
+function explain(raw: string, rest: string): string {
+  const message = raw.replace(/^Error transforming source: | \(\d+:\d+\)$/g, "");
+  if (/^[‘’“”]/.test(rest)) {
+    return `${rest[0]} is a typographic quote. Use a straight one, " or '.`;
+  }
+  if (/^[\u200b-\u200f\u2060]/.test(rest)) {
+    const code = rest.charCodeAt(0).toString(16).toUpperCase();
+    return `There is an invisible character here (U+${code}). Delete it.`;
+  }
+  if (message === "'return' outside of function") {
+    return "A module cannot `return` at the top level. Return from its default export.";
+  }
+  if (message === "Unexpected token") {
+    const token = /^(?:[\w$]{1,40}|\S)/u.exec(rest);
+    return token
+      ? `Unexpected token '${token[0]}'.`
+      : "Unexpected end of the source. Is a bracket left open?";
+  }
+  return message.endsWith(".") ? message : `${message}.`;
+}
