@@ -1,0 +1,130 @@
+"""A function: its source, and what it declares."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+
+from flowcall.contract.cache import ContentCache
+from flowcall.contract.json_text import read_json
+from flowcall.contract.limits import (
+    MAX_DEFINITION_BYTES,
+    MAX_SOURCE_BYTES,
+    MB,
+    Limits,
+    describe_excess,
+)
+from flowcall.contract.saved_tests import Mock, SavedTest
+from flowcall.contract.values import UnfitValueError, measure
+from flowcall.contract.wire import Mistakes, StrictModel, list_problems
+from flowcall.contract.wording import Problem, kind_of
+from flowcall.exceptions import DefinitionError
+
+__all__ = ["FUNCTION_ID", "Definition", "Mock", "SavedTest", "parse_definition"]
+
+FUNCTION_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_HOST = re.compile(r"\*|(\*\.)?[^\s/*@?#,]+(/\d{1,3})?")
+
+_parsed: ContentCache["Definition"] = ContentCache(32 * MB)
+
+
+def _check_host(host: str) -> str:
+    if not _HOST.fullmatch(host):
+        raise ValueError('must be a host such as "api.example.com" or "*.example.com", not a URL')
+    return host
+
+
+_Schema = dict[str, Any]
+_Fields = dict[str, Any]
+
+
+class Definition(StrictModel, frozen=True):
+    """A function. Equal content shares one instance, so never change what it holds."""
+
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+    id: str = ""
+    description: str = ""
+    parameters: _Fields = Field(default_factory=dict)
+    context_parameters: _Fields = Field(default_factory=dict)
+    static_parameters: _Fields = Field(default_factory=dict)
+    response: _Schema | None = None
+    emitted_context_additions: _Fields = Field(default_factory=dict)
+    emitted_events: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
+    allowed_hosts: list[Annotated[str, AfterValidator(_check_host)]] | None = None
+    limits: Limits = Field(default_factory=Limits)
+    language: Literal["javascript", "typescript"] = "javascript"
+    source: str
+    tests: list[SavedTest] = Field(default_factory=list)
+
+    @field_validator("id")
+    @classmethod
+    def _check_id(cls, function_id: str) -> str:
+        if not FUNCTION_ID.fullmatch(function_id):
+            raise ValueError("must be 1 to 64 letters, digits, hyphens or underscores")
+        return function_id
+
+    @field_validator("source")
+    @classmethod
+    def _drop_editor_marks(cls, source: str) -> str:
+        # JavaScript reads CRLF as LF everywhere, template literals included.
+        return source.removeprefix("\ufeff").replace("\r\n", "\n")
+
+    @model_validator(mode="after")
+    def _derive_id(self) -> Self:
+        if not self.id:
+            # Not by assignment: a derived id is no part of what the author wrote.
+            self.__dict__["id"] = _id_from(self.name)
+        return self
+
+
+def parse_definition(data: object) -> Definition:
+    """A definition from its wire form. Raises DefinitionError with every mistake."""
+    if isinstance(data, Definition):
+        _check_source_size(data.source)
+        return data
+    if not isinstance(data, Mapping):
+        raise DefinitionError([((), f"a definition must be an object, not {kind_of(data)}")])
+    _check_source_size(data.get("source"))
+    try:
+        content = measure(dict(data), MAX_DEFINITION_BYTES)
+    except UnfitValueError as error:
+        what = error.message if error.path else f"the definition is {error.message}"
+        raise _error(error.code, (error.path, what)) from None
+    return _parsed.get(content) or _parsed.put(content, _validate(read_json(content)))
+
+
+def _validate(data: dict[str, Any]) -> Definition:
+    if "sourceFile" in data:
+        what = "only a definition in a file can name another file: give the code as `source`"
+        raise DefinitionError([(("sourceFile",), what)])
+    try:
+        return Definition.model_validate(data, by_name=False)
+    except ValidationError as error:
+        raise DefinitionError(list_problems(Definition, error)) from None
+
+
+def _check_source_size(source: object) -> None:
+    if isinstance(source, str) and len(source) * 4 > MAX_SOURCE_BYTES:
+        size = len(source.encode("utf-8", "replace"))
+        if size > MAX_SOURCE_BYTES:
+            raise _error("limit_exceeded", (("source",), describe_excess(size, MAX_SOURCE_BYTES)))
+
+
+def _error(code: str, problem: Problem) -> DefinitionError:
+    error = DefinitionError([problem])
+    error.code = code
+    return error
+
+
+def _id_from(name: str) -> str:
+    """`Search Customer` gives `search_customer`, and `Café menu` gives `cafe_menu`."""
+    decomposed = unicodedata.normalize("NFKD", name.casefold())
+    letters = "".join(char for char in decomposed if not unicodedata.combining(char))
+    derived = re.sub(r"[^\w-]+", "_", letters).strip("_")
+    # Dropping other scripts' letters, or the end of a long name, could give two functions one id.
+    if not FUNCTION_ID.fullmatch(derived):
+        what = "is needed for this name: give 1 to 64 ASCII letters, digits, hyphens or underscores"
+        raise Mistakes([(("id",), what)])
+    return derived

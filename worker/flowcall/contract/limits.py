@@ -1,0 +1,40 @@
+"""The fixed limits, and those that a definition may set."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from flowcall.contract.wire import StrictModel
+
+KB = 1024
+MB = 1024 * KB
+
+MAX_SOURCE_BYTES = MB
+MAX_INPUT_BYTES = MB
+MAX_OUTPUT_BYTES = MB
+MAX_DEPTH = 100
+MAX_REQUESTS = 50
+MAX_BODY_BYTES = 10 * MB
+MAX_LOG_BYTES = 256 * KB
+MAX_MEMORY_BYTES = MB
+MAX_DEFINITION_BYTES = 4 * MB
+MAX_SCHEMA_BYTES = 256 * KB
+MAX_HISTORY_BYTES = MB
+MAX_TAGS = 50
+MAX_EXACT_INTEGER = 2**53
+
+_Amount = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
+
+
+class Limits(StrictModel, frozen=True):
+    """What one call may use. The operator's ceilings apply on top."""
+
+    timeout_ms: _Amount = 10_000
+    cpu_ms: _Amount = 1_000
+    memory_mb: _Amount = 128
+
+
+def describe_excess(size: int, limit: int) -> str:
+    """Ends a sentence such as "the source is ..."."""
+    stated = f"{limit // MB} MB" if limit >= MB else f"{limit // KB} KB"
+    return f"{size:,} bytes, over the limit of {stated} ({limit:,} bytes)"

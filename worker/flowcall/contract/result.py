@@ -1,0 +1,89 @@
+"""What a call ends with. Statuses and codes are plain text, so a client outlives new ones."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from flowcall.contract.wire import WireModel
+from flowcall.exceptions import CallError
+
+
+class FunctionRef(WireModel):
+    """The function that ran. An inline definition has no version."""
+
+    id: str
+    version: int | None = None
+
+
+class Notice(WireModel):
+    """A warning: the call went on."""
+
+    code: str
+    message: str
+
+
+class Failure(WireModel):
+    """`retryable` means that the same call under a new id is safe and may help."""
+
+    code: str
+    message: str
+    retryable: bool = False
+    line: int | None = None
+    column: int | None = None
+    stack: str | None = None
+
+    @classmethod
+    def from_error(cls, error: CallError) -> Self:
+        return cls(
+            code=error.code,
+            message=error.message,
+            retryable=error.retryable,
+            line=error.line,
+            column=error.column,
+            stack=error.stack,
+        )
+
+    def to_wire(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+
+class LogLine(WireModel):
+    level: str
+    message: str
+    at_ms: int | float = 0
+
+
+class Timing(WireModel):
+    queued_ms: int | float = 0
+    run_ms: int | float = 0
+
+
+class Reply(WireModel):
+    """What a paused function says to the user."""
+
+    text: str
+    data: Any = None
+
+
+class Result(WireModel):
+    """The outcome of a call. `status` is `ok`, `error` or `paused`."""
+
+    id: str
+    status: str
+    function: FunctionRef | None = None
+    response: Any = None
+    context_additions: dict[str, Any] = Field(default_factory=dict)
+    event: str | None = None
+    conversation_id: str | None = None
+    reply: Reply | None = None
+    memory: str | None = None
+    warnings: list[Notice] = Field(default_factory=list)
+    error: Failure | None = None
+    logs: list[LogLine] = Field(default_factory=list)
+    timing: Timing = Field(default_factory=Timing)
+
+    def to_wire(self) -> dict[str, Any]:
+        wire = self.model_dump()
+        if self.error:
+            wire["error"] = self.error.to_wire()
+        return wire

@@ -1,0 +1,77 @@
+"""The tests that an author keeps in a definition."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from flowcall.contract.result import Failure, FunctionRef, Reply, Result, Timing
+from flowcall.contract.wire import Mistakes, StrictModel, WireModel
+from flowcall.contract.wording import KeyPath, Problem, suggest
+
+_PARTS: dict[str, type[WireModel]] = {
+    "error": Failure,
+    "function": FunctionRef,
+    "reply": Reply,
+    "timing": Timing,
+}
+
+
+class Mock(StrictModel, frozen=True):
+    """The answer to a request, or with `fail` the way it fails. A body that is not text is JSON."""
+
+    method: Annotated[str, Field(min_length=1)] = "GET"
+    url: Annotated[str, Field(min_length=1)]
+    status: Annotated[int, Field(strict=True, ge=200, le=599)] = 200
+    headers: dict[str, str] = Field(default_factory=dict)
+    body: Any = None
+    fail: Literal["timeout", "reset"] | None = None
+
+    @field_validator("method")
+    @classmethod
+    def _upper_case(cls, method: str) -> str:
+        return method.upper()
+
+    @field_validator("headers", mode="before")
+    @classmethod
+    def _read_numbers_as_text(cls, headers: Any) -> Any:
+        if not isinstance(headers, dict):
+            return headers
+        return {name: str(text) if type(text) is int else text for name, text in headers.items()}
+
+    @model_validator(mode="after")
+    def _answer_or_fail(self) -> Self:
+        if self.fail and self.model_fields_set & {"status", "headers", "body"}:
+            raise Mistakes([(("fail",), "a mock that fails has no status, headers or body")])
+        return self
+
+
+class SavedTest(StrictModel, frozen=True):
+    """Inputs, mocked requests, the user's answers, and part of the result to expect."""
+
+    name: Annotated[str, Field(min_length=1)]
+    parameters: Any = Field(default_factory=dict)
+    context: dict[str, Any] = Field(default_factory=dict)
+    static_parameters: dict[str, Any] = Field(default_factory=dict)
+    mocks: list[Mock] = Field(default_factory=list)
+    answers: list[str] = Field(default_factory=list)
+    expect: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("expect")
+    @classmethod
+    def _expect_part_of_a_result(cls, expect: dict[str, Any]) -> dict[str, Any]:
+        problems = _unknown_keys(expect, Result, ())
+        for key, model in _PARTS.items():
+            if isinstance(expect.get(key), dict):
+                problems += _unknown_keys(expect[key], model, (key,))
+        if problems:
+            raise Mistakes(problems)
+        return expect
+
+
+def _unknown_keys(part: dict[str, Any], model: type[WireModel], path: KeyPath) -> list[Problem]:
+    known = [field.alias or name for name, field in model.model_fields.items()]
+    return [
+        ((*path, key), f"a result has no such key{suggest(key, known)}")
+        for key in part
+        if key not in known
+    ]

@@ -1,0 +1,75 @@
+"""Checks that a value is JSON, and within the limits of size and depth."""
+
+import math
+from typing import Any
+
+from flowcall.contract.json_text import write_json
+from flowcall.contract.limits import MAX_DEPTH, describe_excess
+from flowcall.contract.wording import KeyPath, kind_of, name_path, show
+from flowcall.exceptions import CallError
+
+_LONGEST_INTEGER = 10**4000  # Python refuses to write one much longer
+
+
+class UnfitValueError(CallError):
+    """A value is not JSON (`invalid_call`), or is too large or deep (`limit_exceeded`)."""
+
+    def __init__(self, code: str, what: str, path: KeyPath = ()) -> None:
+        super().__init__(code, what)
+        self.path = path
+
+    def under(self, whole: str) -> CallError:
+        return CallError(self.code, f"{name_path(self.path) or whole}: {self.message}")
+
+
+def measure(value: Any, max_bytes: int, *, max_depth: int = MAX_DEPTH) -> bytes:
+    """The value's JSON text. `max_depth` counts the levels below the value itself."""
+    _Survey(max_bytes, max_depth).visit(value, 0)
+    text = write_json(value)
+    if len(text) > max_bytes:
+        raise UnfitValueError("limit_exceeded", describe_excess(len(text), max_bytes))
+    return text
+
+
+class _Survey:
+    def __init__(self, max_bytes: int, max_depth: int) -> None:
+        self._max_bytes = max_bytes
+        self._max_depth = max_depth
+        self._least_bytes = 0
+
+    def visit(self, value: Any, depth: int) -> None:
+        if not isinstance(value, dict | list | tuple):
+            _check_scalar(value)
+            return
+        if depth > self._max_depth:
+            what = f"nested deeper than the limit of {MAX_DEPTH} levels"
+            raise UnfitValueError("limit_exceeded", what)
+        # Stopping early also ends a value whose parts are shared, and so multiply when written.
+        self._least_bytes += 2 * len(value)
+        if self._least_bytes > self._max_bytes:
+            excess = describe_excess(self._least_bytes, self._max_bytes)
+            raise UnfitValueError("limit_exceeded", f"at least {excess}")
+        is_object = isinstance(value, dict)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if is_object and not isinstance(key, str):
+                raise UnfitValueError("invalid_call", f"the key {show(key)} must be text")
+            kind = type(item)
+            if kind is str or item is None or (kind is int and abs(item) < _LONGEST_INTEGER):
+                continue
+            try:
+                self.visit(item, depth + 1)
+            except UnfitValueError as error:
+                if error.code == "invalid_call":
+                    error.path = (key, *error.path)
+                raise
+
+
+def _check_scalar(value: Any) -> None:
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise UnfitValueError("invalid_call", f"{show(value)} is not a JSON number")
+    elif isinstance(value, int):
+        if abs(value) >= _LONGEST_INTEGER:
+            raise UnfitValueError("invalid_call", "the number is too long")
+    elif value is not None and not isinstance(value, str):
+        raise UnfitValueError("invalid_call", f"{kind_of(value)} is not a JSON value")

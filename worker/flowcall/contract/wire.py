@@ -1,0 +1,112 @@
+"""The bases of every model: snake_case in Python, camelCase on the wire and in files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from flowcall.contract.wording import KeyPath, Problem, kind_of, list_some, name_path, suggest
+
+MAX_PROBLEMS = 50
+
+_EXPECTED = {
+    "bool_type": "true or false",
+    "dict_type": "an object",
+    "int_type": "a whole number",
+    "list_type": "a list",
+    "model_type": "an object",
+    "string_type": "text",
+}
+
+
+class WireModel(BaseModel):
+    """Ignores keys that it does not know, so a newer worker can add some."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        defer_build=True,
+        hide_input_in_errors=True,
+    )
+
+    def to_wire(self) -> dict[str, Any]:
+        return self.model_dump()
+
+
+class StrictModel(WireModel, extra="forbid"):
+    """Something that a person wrote: unknown keys are refused, and defaults are not written out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_null_as_absent(cls, data: Any) -> Any:
+        # Typed clients send null for what is unset, and YAML reads a bare key as null.
+        if not isinstance(data, dict) or None not in data.values():
+            return data
+        known = _fields(cls).keys() | cls.model_fields.keys()
+        return {key: value for key, value in data.items() if value is not None or key not in known}
+
+    def to_wire(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+
+class Mistakes(ValueError):
+    """Lets a validator report several problems, each at a path below its field."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__(describe_problems(problems))
+        self.problems = problems
+
+
+def describe_problems(problems: Sequence[Problem]) -> str:
+    return "; ".join(f"{name_path(path)}: {what}" if path else what for path, what in problems)
+
+
+def list_problems(model: type[BaseModel], error: ValidationError) -> list[Problem]:
+    """Pydantic's findings in plain words. They never quote a value, which may be a secret."""
+    details = error.errors(include_url=False)[:MAX_PROBLEMS]
+    return [problem for detail in details for problem in _explain(model, detail)][:MAX_PROBLEMS]
+
+
+def _explain(model: type[BaseModel], detail: ErrorDetails) -> Iterator[Problem]:
+    path, kind = detail["loc"], detail["type"]
+    cause = detail.get("ctx", {}).get("error")
+    if isinstance(cause, Mistakes):
+        yield from (((*path, *below), what) for below, what in cause.problems)
+    elif isinstance(cause, ValueError):
+        yield path, str(cause)
+    elif kind == "extra_forbidden":
+        known = list(_fields(_model_at(model, path[:-1])))
+        hint = suggest(str(path[-1]), known) or f" (the keys are {list_some(known)})"
+        yield path, f"unknown key{hint}"
+    elif kind == "missing":
+        yield path, "is required"
+    elif kind in _EXPECTED:
+        value = detail["input"]
+        hint = (
+            ": put it in quotes" if kind == "string_type" and isinstance(value, int | float) else ""
+        )
+        yield path, f"must be {_EXPECTED[kind]}, not {kind_of(value)}{hint}"
+    else:
+        yield path, detail["msg"].replace("Input should", "must").replace("String should", "must")
+
+
+@cache
+def _fields(model: type[BaseModel]) -> Mapping[str, Any]:
+    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+
+
+def _model_at(model: type[BaseModel], path: KeyPath) -> type[BaseModel]:
+    for step in path:
+        model = next(_models_in(_fields(model).get(str(step))), model)
+    return model
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
