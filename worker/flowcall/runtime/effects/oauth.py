@@ -1,0 +1,184 @@
+"""`oauth.token`: access tokens by the client credentials grant, shared between calls."""
+
+import asyncio
+import base64
+import hashlib
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+from urllib.parse import quote_plus, urlencode
+
+import ada_url
+from pydantic import Field
+
+from flowcall.contract.json_text import read_json, write_json
+from flowcall.exceptions import EffectError
+from flowcall.runtime.effect import HttpRequest, HttpResponse, Plan, Scope
+from flowcall.runtime.effects.arguments import Arguments
+
+MAX_CACHED_TOKENS = 1024
+MAX_TEXT_CHARACTERS = 16 * 1024
+_REQUEST_SECONDS = 15
+_EXPIRY_MARGIN_SECONDS = 60
+_UNSTATED_LIFETIME_SECONDS = 5 * 60
+_LONGEST_LIFETIME_SECONDS = 24 * 60 * 60
+
+_Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
+_Required = Annotated[_Text, Field(min_length=1)]
+
+
+class _Asked(Arguments):
+    token_url: _Required
+    client_id: _Required
+    client_secret: _Required
+    scope: _Text = ""
+    params: Annotated[dict[_Text, _Text], Field(max_length=16)] = {}
+    authentication: Literal["body", "basic"] = "body"
+    rejected_token: _Text | None = None
+
+    def to_request(self, url: str) -> HttpRequest:
+        form = {"grant_type": "client_credentials", **dict(sorted(self.params.items()))}
+        if self.scope:
+            form["scope"] = self.scope
+        headers = [
+            ("accept", "application/json"),
+            ("content-type", "application/x-www-form-urlencoded"),
+        ]
+        if self.authentication == "basic":
+            pair = (
+                f"{quote_plus(self.client_id)}:{quote_plus(self.client_secret)}"  # RFC 6749, 2.3.1
+            )
+            headers.append(("authorization", f"Basic {base64.b64encode(pair.encode()).decode()}"))
+        else:
+            form |= {"client_id": self.client_id, "client_secret": self.client_secret}
+        # Following a redirect would hand the secret to whoever it names.
+        return HttpRequest("POST", url, headers, urlencode(form).encode(), redirect="manual")
+
+
+@dataclass(frozen=True, slots=True)
+class _Token:
+    text: str
+    use_until: float
+
+
+class _RefusedError(EffectError):
+    """The server answered without a token, and would say the same to any call."""
+
+
+class OAuthEffect:
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
+        self._tokens: OrderedDict[bytes, _Token] = OrderedDict()
+        self._flights: dict[bytes, asyncio.Task[_Token]] = {}
+
+    def plan(self, request: Any, scope: Scope) -> Plan:
+        asked = _Asked.read("oauth.token", request)
+        url = _read_url(asked.token_url)
+        outgoing = asked.to_request(url.href)
+
+        async def perform() -> str:
+            if scope.mocked:
+                return (await self._request(outgoing, scope)).text
+            return (await self._shared(outgoing, scope, asked.rejected_token)).text
+
+        # Not `unsafe`, POST though it is: asking twice for a token harms nobody.
+        # The client's id and secret are left out of `detail`, since they rotate during a pause.
+        return Plan(
+            label=f"oauth.token {url.origin}{url.pathname}",
+            detail=write_json([url.search, asked.scope, sorted(asked.params.items())]),
+            perform=perform,
+            secrets_in=lambda token: [token],
+        )
+
+    async def _shared(self, request: HttpRequest, scope: Scope, rejected: str | None) -> _Token:
+        key = hashlib.sha256(repr((request, scope.allowed_hosts)).encode()).digest()
+        while True:
+            token = self._tokens.get(key)
+            if token and token.text != rejected and self._clock() < token.use_until:
+                self._tokens.move_to_end(key)
+                return token
+            flight = self._flights.get(key)
+            if flight is None or flight.done():
+                return await asyncio.shield(self._start_flight(key, request, scope))
+            # Unless the server refused, another call's failure may be its own, such as its
+            # limit on requests. Then this call goes round again.
+            await asyncio.wait([flight])
+            if not flight.cancelled() and isinstance(flight.exception(), _RefusedError | None):
+                return flight.result()
+
+    def _start_flight(self, key: bytes, request: HttpRequest, scope: Scope) -> asyncio.Task[_Token]:
+        """A task of its own, so that it outlives the call that started it."""
+
+        async def fly() -> _Token:
+            try:
+                token = self._tokens[key] = await self._request(request, scope)
+            finally:
+                del self._flights[key]
+            if len(self._tokens) > MAX_CACHED_TOKENS:
+                self._tokens.popitem(last=False)
+            return token
+
+        self._tokens.pop(key, None)
+        flight = self._flights[key] = asyncio.create_task(fly())
+        # Nobody may be left to read its error.
+        flight.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return flight
+
+    async def _request(self, request: HttpRequest, scope: Scope) -> _Token:
+        sent_at = self._clock()
+        server = ada_url.URL(request.url).host
+        try:
+            async with asyncio.timeout(_REQUEST_SECONDS):
+                response = await scope.send(request)
+        except TimeoutError:
+            message = f"oauth.token: {server} did not answer in {_REQUEST_SECONDS} seconds."
+            raise EffectError(message, name="TimeoutError") from None
+        answer: dict[str, Any] = {}
+        with suppress(ValueError, TypeError):
+            answer = dict(read_json(response.body.decode("utf-8-sig")))
+        text = answer.get("access_token")
+        if response.status // 100 != 2 or not _is_text(text, MAX_TEXT_CHARACTERS):
+            why = _describe_refusal(request, response, answer)
+            raise _RefusedError(f"oauth.token: {server} answered {why}", name="Error")
+        lifetime = _lifetime(answer.get("expires_in"))
+        return _Token(str(text), sent_at + lifetime - min(_EXPIRY_MARGIN_SECONDS, lifetime / 2))
+
+
+def _read_url(text: str) -> ada_url.URL:
+    with suppress(ValueError):
+        url = ada_url.URL(text)
+        if url.protocol in ("http:", "https:") and not (url.username or url.password):
+            url.hash = ""
+            return url
+    raise EffectError("oauth.token: tokenUrl must be a whole http(s) URL, without credentials.")
+
+
+def _is_text(value: object, limit: int) -> bool:
+    return isinstance(value, str) and 0 < len(value) <= limit
+
+
+def _lifetime(expires_in: Any) -> float:
+    """Some servers send the seconds as text, and some send none."""
+    try:
+        return min(int(float(expires_in)), _LONGEST_LIFETIME_SECONDS)
+    except (TypeError, ValueError, OverflowError):
+        return _UNSTATED_LIFETIME_SECONDS
+
+
+def _describe_refusal(request: HttpRequest, response: HttpResponse, answer: dict[str, Any]) -> str:
+    # Quoted whole or not at all: a cut could leave part of a secret that masking would miss.
+    said = [
+        answer[key] for key in ("error", "error_description") if _is_text(answer.get(key), 1000)
+    ]
+    described = f"{response.status} ({': '.join(said)})" if said else str(response.status)
+    if response.status // 100 == 2:
+        return f"{described} without an access_token. Is tokenUrl the token endpoint?"
+    if response.status // 100 == 3:
+        return f"{described}, a redirect. Set tokenUrl to the final address."
+    wrong_client = response.status == 401 or answer.get("error") == "invalid_client"
+    if wrong_client and "authorization" not in dict(request.headers):
+        return f'{described}. If the id and secret are right, try `authentication: "basic"`.'
+    return f"{described}."
