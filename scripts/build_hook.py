@@ -20,5 +20,5 @@ class BundleHook(BuildHookInterface):
         for project in NODE_PROJECTS:
             folder = Path(self.root, project)
             if not (folder / "node_modules").exists():
-                subprocess.run([npm, "ci"], cwd=folder, check=True)
+                subprocess.run([npm, "ci", "--include=dev"], cwd=folder, check=True)
             subprocess.run([npm, "run", "--silent", "build"], cwd=folder, check=True)

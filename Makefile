@@ -1,0 +1,71 @@
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help setup tools check test demo bench chaos lock
+
+# Programs that `make setup` had to take from micromamba are in .tools.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+BIN := .venv/bin
+HELPERS := sandbox_helpers
+# With its folders, whose times change when a file is removed.
+HELPER_SOURCES := $(shell find $(HELPERS)/flowcall_helpers/src) $(HELPERS)/build.mjs
+KERNEL := $(HELPERS)/flowcall_helpers/bundles/kernel.js
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+help:
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+
+setup: .venv/.project $(HELPERS)/node_modules/.bundled ## install what is missing or has changed
+
+check: setup ## run the linters and type checkers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	cd $(HELPERS) && npm run --silent check
+
+test: check ## run every check and test; ARGS go to pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+demo: setup ## send an example through a private Redis and a worker
+	@$(BIN)/python examples/search_customer/demo.py
+
+bench: setup ## measure beside stock RQ workers; ARGS="--quick round_trip" picks
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: setup ## run mixed calls while workers, sandboxes and Redis are killed
+	@$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+lock: $(BIN)/uv ## regenerate the Python lock files; ARGS=--upgrade moves the pins
+	$(COMPILE) $(ARGS) pyproject.toml --output-file requirements.lock
+	$(COMPILE) $(ARGS) pyproject.toml --extra dev --constraints requirements.lock \
+		--output-file requirements-dev.lock
+
+tools:
+	@scripts/tools.sh install
+
+$(BIN)/python: | tools
+	"$$(scripts/tools.sh python)" -m venv --clear .venv
+
+$(BIN)/uv: | $(BIN)/python
+	$(PIP) install uv
+
+.venv/.dependencies: requirements-dev.lock | $(BIN)/python
+	$(PIP) install --no-deps --no-compile --requirement requirements-dev.lock
+	@touch $@
+
+.venv/.project: pyproject.toml .venv/.dependencies | $(HELPERS)/node_modules/.installed
+	$(PIP) install --no-deps --editable .
+	@touch $@
+
+%/node_modules/.installed: %/package.json %/package-lock.json | tools
+	cd $* && npm ci --include=dev --no-audit --no-fund
+	@touch $@
+
+$(HELPERS)/node_modules/.bundled: $(HELPERS)/node_modules/.installed $(HELPER_SOURCES) $(KERNEL)
+	cd $(HELPERS) && npm run --silent build
+	@touch $@
+
+# With no recipe, it only makes the rule above run when the bundles are gone.
+$(KERNEL):

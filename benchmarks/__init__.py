@@ -1,0 +1,1 @@
+"""Measurements of flowcall as it ships. `python -m benchmarks --help` lists them."""

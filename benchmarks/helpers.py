@@ -1,0 +1,78 @@
+"""The sandbox's CPU for one call, and what each lazily loaded helper adds to it."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from statistics import mean
+
+import psutil
+
+import flowcall
+from benchmarks.support.figures import Figure, interleaved
+from benchmarks.support.rig import Rig
+
+_NONE, _TYPICAL = "no helper", "fetch, URLSearchParams and console.log"
+_USES = {
+    _NONE: "return { response: 1 };",
+    _TYPICAL: """
+        const query = new URLSearchParams({ q: "Ada Lovelace", limit: 5 });
+        const answer = await (await fetch(`${parameters.url}&${query}`)).json();
+        console.log("answer:", answer);""",
+    "console.log": "console.log('found', { id: 1, tags: ['a'] });",
+    "console.log of a Map": "console.log(new Map([['a', new Set([1])]]));",
+    "fetch": "await (await fetch(parameters.url)).json();",
+    "URL": "new URL('/a?b=1', 'https://example.com').href;",
+    "URLSearchParams": "`${new URLSearchParams({ q: 'Ada' })}`;",
+    "Headers": "new Headers({ a: 'b' }).get('a');",
+    "FormData and Blob": "new FormData().append('file', new Blob(['a']));",
+    "AbortController": "new AbortController().abort();",
+    "TextEncoder and TextDecoder": "new TextDecoder().decode(new TextEncoder().encode('é'));",
+    "atob and btoa": "atob(btoa('a'));",
+    "Buffer": "Buffer.from('a').toString('base64');",
+    "structuredClone": "structuredClone({ a: [1] });",
+    "crypto.randomUUID": "crypto.randomUUID();",
+    "crypto.subtle": "await crypto.subtle.digest('SHA-256', new Uint8Array(8));",
+    "require('crypto')": "require('crypto').createHmac('sha256', 'k').update('a').digest('hex');",
+    "jwt.sign": "await jwt.sign({ sub: 'u1' }, 'k'.repeat(32));",
+    "lodash": "require('lodash').chunk([1, 2], 1);",
+    "luxon": "require('luxon').DateTime.now().setZone('Europe/Paris').toISO();",
+    "fast-xml-parser": "new (require('fast-xml-parser').XMLParser)().parse('<a>1</a>');",
+    "libphonenumber-js": "require('libphonenumber-js').parsePhoneNumber('+12025550123');",
+}
+
+
+def measure(rig: Rig) -> Iterator[Figure]:
+    url = rig.slow_url(0)
+    others = set(psutil.Process().children(recursive=True))
+    settings = flowcall.Settings(allow_private="127.0.0.1", sandbox_processes=1)
+    runner = rig.stack.enter_context(flowcall.Runner(settings=settings))
+
+    def call(name: str) -> None:
+        declared = {"properties": {"url": {"type": "string"}}}
+        function = {"name": "Use", "parameters": declared, "source": _USES[name]}
+        result = runner.call({"function": function, "parameters": {"url": url}})
+        if result.error is not None:
+            raise RuntimeError(f"{name} went wrong, so there is no figure: {result.error}")
+
+    for name in _USES:
+        call(name)  # a source is compiled once
+    sandboxes = set(psutil.Process().children(recursive=True)) - others
+
+    def cpu_ms() -> float:
+        time.sleep(0.03)  # isolates are closed and prepared after the result has left
+        return sum(sum(process.cpu_times()[:2]) for process in sandboxes) * 1000
+
+    # The system counts CPU in ticks of 10 ms, so it takes many calls to see a small difference.
+    count = rig.size(50, quick=2)
+
+    def turn(name: str) -> float:
+        before = cpu_ms()
+        for _ in range(count):
+            call(name)
+        return (cpu_ms() - before) / count
+
+    samples = interleaved({name: partial(turn, name) for name in _USES}, rig.size(4, quick=1))
+    base = mean(samples.pop(_NONE))
+    yield Figure(f"{_NONE}, with making and closing the isolate", base, "ms")
+    for name, costs in samples.items():
+        yield Figure(name, mean(costs) - base, "ms more", at_most=2 if name == _TYPICAL else None)

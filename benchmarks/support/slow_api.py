@@ -1,0 +1,22 @@
+"""An API that answers `/wait?ms=N` after that long. It prints its port, then serves."""
+
+import asyncio
+import socket
+
+import uvloop
+from aiohttp import web
+
+
+async def wait(request: web.Request) -> web.Response:
+    await asyncio.sleep(float(request.query["ms"]) / 1000)
+    return web.json_response({"waited": True})
+
+
+if __name__ == "__main__":
+    app = web.Application()
+    app.router.add_get("/wait", wait)
+    listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+    print(listener.getsockname()[1], flush=True)
+    web.run_app(
+        app, sock=listener, backlog=1024, print=None, access_log=None, loop=uvloop.new_event_loop()
+    )

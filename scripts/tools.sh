@@ -1,0 +1,90 @@
+#!/bin/sh
+# The programs that flowcall needs from the system.
+#   tools.sh install   installs those that are missing, with apt-get, brew or micromamba
+#   tools.sh python    prints the path of a Python that will do
+set -eu
+
+prefix="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+PATH="$prefix/bin:$PATH"
+oldest_node=20
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+find_python() {
+  for name in ${PYTHON:+"$PYTHON"} python3 python3.14 python3.13 python3.12 python3.11; do
+    # Debian ships ensurepip, which venv needs, in a package of its own.
+    if "$name" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      command -v "$name"
+      return
+    fi
+  done
+  return 1
+}
+
+present() {
+  case $1 in
+    python) find_python >/dev/null ;;
+    redis) has redis-server ;;
+    node) has node && has npm && [ "$(node -p 'parseInt(process.versions.node)')" -ge $oldest_node ] ;;
+    seccomp) "$(find_python)" -c 'import ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null ;;
+  esac
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else has sudo && sudo "$@"; fi
+}
+
+with_apt_get() {
+  as_root apt-get update -qq || return
+  if [ "$1" = nodejs ]; then
+    offered=$(apt-cache policy nodejs | awk '/Candidate:/ { print $2 }')
+    dpkg --compare-versions "$offered" ge $oldest_node 2>/dev/null || {
+      echo "apt-get offers only Node $offered."
+      return 1
+    }
+  fi
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+}
+
+with_brew() { brew install "$@"; }
+
+with_micromamba() {
+  if [ -d "$prefix/conda-meta" ]; then verb=install; else verb=create; fi
+  micromamba $verb --yes --quiet --prefix "$prefix" --channel conda-forge "$@" &&
+    echo "Installed in $prefix/bin. make finds it there; add that folder to PATH for other use."
+}
+
+# provide TOOL TITLE APT_PACKAGES BREW_PACKAGES CONDA_PACKAGES
+provide() {
+  tool=$1 title=$2
+  shift 2
+  present "$tool" && return
+  echo "$title is missing."
+  for manager in apt-get brew micromamba; do
+    packages=$1
+    shift
+    if [ -n "$packages" ] && has $manager; then
+      echo "Installing $packages with $manager."
+      # shellcheck disable=SC2086 # one word per package
+      "with_$(echo $manager | tr - _)" $packages && hash -r && present "$tool" && return
+    fi
+  done
+  echo "Could not install $title. Install it yourself, then run make again." >&2
+  return 1
+}
+
+case ${1:-} in
+  python) find_python ;;
+  install)
+    provide python "Python 3.11 or later, with venv," "python3 python3-venv" python "python=3.13"
+    provide redis Redis redis-server redis redis-server
+    provide node "Node $oldest_node or later" "nodejs npm" node "nodejs>=$oldest_node"
+    if [ "$(uname)" = Linux ]; then
+      provide seccomp "libseccomp, which confines the sandbox," libseccomp2 libseccomp libseccomp
+    fi
+    ;;
+  *)
+    echo "usage: $0 install | python" >&2
+    exit 2
+    ;;
+esac
