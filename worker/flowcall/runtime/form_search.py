@@ -1,0 +1,96 @@
+"""Finds any of many strings in a text, overlaps included, in time linear in the text."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import compress, count
+
+Match = tuple[int, int, str]
+"""Where it starts, where it ends, and which form it is."""
+
+_HEAD = 8
+# Up to here a pass of `str.find` for each form is faster than one pass in Python for them all.
+_FEW_FORMS = 400
+_PROBE = 32
+_CHARACTERS_PER_STEP = 256
+
+
+class Budget:
+    """The steps left for one text. Only a text built to look like many secrets uses them up."""
+
+    def __init__(self, text: str) -> None:
+        self._steps = 20_000 + 3 * len(text)
+
+    def spend(self, characters: int) -> None:
+        """Pays for one comparison, or raises OverflowError."""
+        self._steps -= 1 + characters // _CHARACTERS_PER_STEP
+        if self._steps < 0:
+            raise OverflowError
+
+
+class FormSearch:
+    def __init__(self) -> None:
+        self._forms: set[str] = set()
+        self._longest = 0
+        self._sorted: list[str] = []
+        # The first forms are looked for one by one, and the rest by how they begin.
+        self._few: list[str] = []
+        self._lengths_by_head: dict[str, set[int]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._forms)
+
+    def add(self, forms: Iterable[str]) -> None:
+        for form in forms:
+            if form in self._forms:
+                continue
+            self._forms.add(form)
+            self._longest = max(self._longest, len(form))
+            if len(self._few) < _FEW_FORMS:
+                self._few.append(form)
+            elif len(form) >= _HEAD:
+                self._lengths_by_head.setdefault(form[:_HEAD], set()).add(len(form))
+
+    def find(self, text: str, budget: Budget) -> Iterator[Match]:
+        for form in filter(text.__contains__, self._few):
+            yield from _occurrences(form, text, budget)
+        if not self._lengths_by_head:
+            return
+        heads = map(text.__getitem__, map(slice, range(len(text) - _HEAD + 1), count(_HEAD)))
+        for start in compress(count(), map(self._lengths_by_head.__contains__, heads)):
+            for length in self._lengths_by_head[text[start : start + _HEAD]]:
+                budget.spend(length)
+                if (found := text[start : start + length]) in self._forms:
+                    yield start, start + len(found), found
+
+    def find_unfinished(self, text: str, first: int, end: int, budget: Budget) -> int | None:
+        """Where the longest beginning of a form starts that runs up to `end`."""
+        if len(self._sorted) != len(self._forms):
+            self._sorted = sorted(self._forms)
+        for start in range(max(first, end - self._longest), end):
+            budget.spend(0)
+            if self._begins_a_form(text[start : min(start + _PROBE, end)]):
+                budget.spend(end - start)
+                if self._begins_a_form(text[start:end]):
+                    return start
+        return None
+
+    def _begins_a_form(self, text: str) -> bool:
+        index = bisect_left(self._sorted, text)
+        return index < len(self._sorted) and self._sorted[index].startswith(text)
+
+
+def _occurrences(form: str, text: str, budget: Budget) -> Iterator[Match]:
+    start = text.find(form)
+    while start >= 0:
+        budget.spend(len(form))
+        end = start + len(form)
+        following = text.find(form, start + 1)
+        if start < following < end:
+            # It overlaps itself, so the text repeats: follow the repeats, not each occurrence.
+            repeat = form[start - following :]
+            while text.startswith(repeat, end):
+                budget.spend(0)
+                end += len(repeat)
+            following = text.find(form, end - len(form) + 1)
+        yield start, end, form
+        start = following

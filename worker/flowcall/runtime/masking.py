@@ -1,0 +1,231 @@
+"""Hides a call's secrets in everything that it writes. All output passes through here."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Any
+
+from flowcall.runtime.form_search import Budget, FormSearch
+from flowcall.runtime.secret_forms import (
+    MIN_SECRET_LENGTH,
+    Edges,
+    Forms,
+    as_console_shows,
+    forms_of,
+)
+
+MASK = "[secret]"
+MAX_SECRETS = 5_000
+MAX_SECRET_BYTES = 1_100_000
+
+# Secrets past these, which no ordinary function reaches, are not looked for in nested encodings.
+_NESTED_SECRETS = 64
+_NESTED_BYTES = 32_000
+_CACHE_CHARACTERS = 8_000_000
+
+_BASE64_BEFORE = re.compile(r"(?:%2[BbFf]|\\/|[A-Za-z0-9+/_-])\Z")
+_BASE64_AFTER = re.compile(r"(?:%2[BbFf]|\\/|[A-Za-z0-9+/_-])(?:=|%3[Dd]){0,2}")
+# Where the console, or V8 quoting bad JSON, has already cut a text short.
+_CUT = re.compile(r"""['"` ]\.\.\. (?:\d+ more (?:character|byte)|is not valid JSON)""")
+# What the console puts into a text of several lines: `'one\n' +`, then `'two'`; or indentation.
+# Each line has its own kind of quotes, and so of escapes, which is why backslashes go too.
+_LAYOUT = re.compile(r"""(?<=\\n)['"`] \+\n *['"`]|(?<=\n) +|\\+""")
+
+Span = tuple[int, int, str]
+"""Where a secret starts and ends, and its name."""
+
+
+class _FormCache:
+    """Most calls have the secrets of the call before."""
+
+    def __init__(self) -> None:
+        self._forms: dict[str, Forms] = {}
+        self._characters = 0
+
+    def forms_of(self, secret: str) -> Forms:
+        forms = self._forms.get(secret)
+        if forms is None:
+            if self._characters > _CACHE_CHARACTERS:
+                self._forms, self._characters = {}, 0
+            forms = self._forms[secret] = forms_of(secret, nested=True)
+            self._characters += sum(len(form) + 100 for form in forms)
+        return forms
+
+
+_cache = _FormCache()
+
+
+class Masker:
+    """When it cannot tell where the secrets in a text are, it hides the whole text."""
+
+    def __init__(self) -> None:
+        self.overflowed = False
+        """It was given more than MAX_SECRETS or MAX_SECRET_BYTES, and now hides everything."""
+        self._secrets: set[str] = set()
+        self._bytes = 0
+        self._waiting: list[tuple[str, str, bool]] = []
+        self._search = FormSearch()
+        self._search_without_layout = FormSearch()
+        self._edges: Forms = {}
+        self._names: dict[str, str] = {}
+
+    def add(self, value: Any, name: str = "") -> None:
+        """Takes the strings and numbers in a JSON value as secrets, if they are long enough."""
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self.add(item, name and f"{name}.{key}")
+        elif isinstance(value, list | tuple):
+            for item in value:
+                self.add(item, name)
+        elif len(secret := _as_text(value)) >= MIN_SECRET_LENGTH and secret not in self._secrets:
+            self._bytes += len(secret.encode("utf-8", "replace"))
+            if len(self._secrets) >= MAX_SECRETS or self._bytes > MAX_SECRET_BYTES:
+                self.overflowed = True
+                return
+            self._secrets.add(secret)
+            nested = len(self._secrets) <= _NESTED_SECRETS and self._bytes <= _NESTED_BYTES
+            self._waiting.append((secret, name, nested))
+
+    def text(self, text: str) -> str:
+        return self._mask(text, cut=False) if len(text) >= MIN_SECRET_LENGTH else text
+
+    def cut_text(self, text: str) -> str:
+        """For a text whose end was cut off, perhaps in the middle of a secret."""
+        return self._mask(text, cut=True)
+
+    def value(self, value: Any) -> Any:
+        """A JSON value with its strings, keys and numbers masked. The one given is not changed."""
+        if not (self._secrets or self.overflowed):
+            return value
+        # One search of all its text settles the usual case, which is that it holds no secret.
+        texts: list[str] = []
+        _collect_texts(value, texts)
+        together = "\0".join(texts)
+        return value if self.text(together) == together else self._mask_value(value)
+
+    def named(self, data: bytes) -> bytes:
+        """With each secret replaced by its name, so that a rotation does not change it."""
+        if not self._secrets or len(data) < MIN_SECRET_LENGTH:
+            return data
+        text = data.decode("utf-8", "surrogateescape")
+        self._build_forms()
+        try:
+            spans = list(self._find_whole(text, Budget(text)))
+        except OverflowError:
+            return data  # only ever digested, so it is better to differ than to collide
+        return _replace(text, spans, "[secret {}]").encode("utf-8", "surrogateescape")
+
+    def _mask(self, text: str, *, cut: bool) -> str:
+        if self.overflowed:
+            return MASK
+        if not self._secrets:
+            return text
+        self._build_forms()
+        budget = Budget(text)
+        try:
+            spans = [*self._find_whole(text, budget), *_find_cut(self._search, text, cut, budget)]
+            if self._search_without_layout and "\n" in text:
+                spans += self._find_laid_out(text, cut, budget)
+        except OverflowError:
+            return MASK
+        return _replace(text, spans, MASK)
+
+    def _mask_value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            masked: dict[str, Any] = {}
+            for key, item in value.items():
+                shown = self.text(key)
+                if shown in masked:  # two secret keys must not become one
+                    shown += f" {len(masked) + 1}"
+                masked[shown] = self._mask_value(item)
+            return masked
+        if isinstance(value, list | tuple):
+            return [self._mask_value(item) for item in value]
+        text = _as_text(value)
+        shown = self.text(text)
+        return value if shown == text else shown
+
+    def _build_forms(self) -> None:
+        for secret, name, nested in self._waiting:
+            forms = _cache.forms_of(secret) if nested else forms_of(secret, nested=False)
+            self._search.add(forms)
+            self._edges |= forms
+            self._names |= dict.fromkeys(forms, name)
+            if "\n" in secret:
+                bare = (_LAYOUT.sub("", form) for form in (secret, as_console_shows(secret)))
+                self._search_without_layout.add(
+                    form for form in bare if len(form) >= MIN_SECRET_LENGTH // 2
+                )
+        self._waiting.clear()
+
+    def _find_whole(self, text: str, budget: Budget) -> Iterator[Span]:
+        for start, end, form in self._search.find(text, budget):
+            if edges := self._edges[form]:
+                before = _BASE64_BEFORE.search(text, max(start - 3, 0), start)
+                after = _BASE64_AFTER.match(text, end)
+                start = before.start() if before and Edges.BEFORE in edges else start
+                end = after.end() if after and Edges.AFTER in edges else end
+            yield start, end, self._names[form]
+
+    def _find_laid_out(self, text: str, cut: bool, budget: Budget) -> Iterator[Span]:
+        search, bare = self._search_without_layout, _LAYOUT.sub("", text)
+        found = [*search.find(bare, budget), *_find_cut(search, bare, cut, budget)]
+        if not found:
+            return
+        # From each of `places` on, the bare text is behind the real one by one of `shifts`.
+        places, shifts = [0], [0]
+        for layout in _LAYOUT.finditer(text):
+            places.append(layout.start() - shifts[-1])
+            shifts.append(shifts[-1] + len(layout[0]))
+        for start, end, _ in found:
+            start += shifts[bisect_right(places, start) - 1]
+            end += shifts[bisect_right(places, end - 1) - 1]
+            yield start, end, ""
+
+
+def _find_cut(search: FormSearch, text: str, cut: bool, budget: Budget) -> Iterator[Span]:
+    """The beginnings of secrets whose ends were cut off."""
+    stretches = [(0, len(text))] if cut else []
+    if "... " in text:
+        previous = 0
+        for mark in _CUT.finditer(text):
+            stretches.append((previous, mark.start()))
+            previous = mark.end()
+    for first, end in stretches:
+        start = search.find_unfinished(text, first, end, budget)
+        if start is not None:
+            yield start, end, ""
+
+
+def _replace(text: str, spans: list[Span], mask: str) -> str:
+    """Spans that overlap become one mask, with the name of the first and longest."""
+    pieces, position = [], 0
+    for start, end, name in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= position:
+            pieces += [text[position:start], mask.format(name)]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]]) if pieces else text
+
+
+def _as_text(value: Any) -> str:
+    """A string or a number as JavaScript prints it. Nothing else can hold a secret."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
+        return str(int(value))
+    return "" if value is None or isinstance(value, bool) else str(value)
+
+
+def _collect_texts(value: Any, texts: list[str]) -> None:
+    if isinstance(value, dict):
+        texts += value
+        value = value.values()
+    elif not isinstance(value, list | tuple):
+        value = (value,)
+    for item in value:
+        if isinstance(item, str):
+            texts.append(item)
+        elif isinstance(item, dict | list | tuple):
+            _collect_texts(item, texts)
+        else:
+            texts.append(_as_text(item))

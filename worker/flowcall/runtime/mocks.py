@@ -1,0 +1,88 @@
+"""Answers a test's requests from its mocks. Nothing here touches the network."""
+
+from collections.abc import Sequence
+from http.client import responses
+from urllib.parse import parse_qsl, unquote
+
+import ada_url
+
+from flowcall.contract.definition import Mock
+from flowcall.contract.json_text import write_json
+from flowcall.exceptions import EffectError
+from flowcall.runtime.effect import HttpRequest, HttpResponse
+from flowcall.runtime.egress import matches_wildcards
+from flowcall.runtime.failures import connection_reset
+from flowcall.runtime.outgoing import Outgoing
+from flowcall.runtime.redirects import follow_redirects
+
+
+class MockTransport:
+    """Checks requests, applies `allowedHosts` and follows redirects as the real transport does."""
+
+    def __init__(self, mocks: Sequence[Mock]) -> None:
+        self._mocks = mocks
+        self._used: set[int] = set()
+        self.unmatched: list[str] = []
+
+    async def send(self, request: HttpRequest, allowed_hosts: Sequence[str] | None) -> HttpResponse:
+        return await follow_redirects(request, allowed_hosts, self._exchange)
+
+    async def _exchange(self, hop: Outgoing) -> HttpResponse:
+        matching = [index for index, mock in enumerate(self._mocks) if _matches(mock, hop)]
+        if not matching:
+            self.unmatched.append(hop.label)
+            raise EffectError(f"the test has no mock for {hop.url}", reason="unmocked")
+        chosen = next((index for index in matching if index not in self._used), matching[-1])
+        self._used.add(chosen)
+        return _answer(self._mocks[chosen], hop)
+
+
+def _matches(mock: Mock, hop: Outgoing) -> bool:
+    if mock.method is not None and mock.method.upper() != hop.method:
+        return False
+    place, has_query, query = mock.url.partition("#")[0].partition("?")
+    return _same_place(place, hop.url.partition("?")[0]) and (
+        not has_query or _same_query(query, hop.query)
+    )
+
+
+def _same_place(pattern: str, place: str) -> bool:
+    """Compares as written, and as `fetch` would have spelt it: `HTTP://Host:80` has a path."""
+    spellings = [pattern]
+    if ada_url.check_url(pattern):
+        spellings.append(ada_url.normalize_url(pattern))
+    return any(matches_wildcards(unquote(spelling), unquote(place)) for spelling in spellings)
+
+
+def _same_query(pattern: str, query: str) -> bool:
+    """Compares as written, and as parameters, whatever their order and encoding."""
+    if matches_wildcards(pattern, query):
+        return True
+    wanted, given = (
+        sorted(parse_qsl(text, keep_blank_values=True), key=lambda pair: pair[0])
+        for text in (pattern, query)
+    )
+    return len(wanted) == len(given) and all(
+        name == given_name and matches_wildcards(value, given_value)
+        for (name, value), (given_name, given_value) in zip(wanted, given, strict=True)
+    )
+
+
+def _answer(mock: Mock, hop: Outgoing) -> HttpResponse:
+    if mock.fail == "timeout":
+        raise EffectError("it timed out", name="TimeoutError", reason="timeout", left=True)
+    if mock.fail == "reset":
+        raise connection_reset()
+
+    headers = [(name.lower(), value) for name, value in mock.headers.items()]
+    if mock.body is None:
+        body = b""
+    elif isinstance(mock.body, str):
+        body = mock.body.encode("utf-8", "replace")
+    else:
+        body = write_json(mock.body)
+        if all(name != "content-type" for name, _ in headers):
+            headers.append(("content-type", "application/json"))
+    if hop.method == "HEAD" or mock.status in (204, 304):
+        body = b""
+    return HttpResponse(mock.status, responses.get(mock.status, ""), hop.url, False, headers, body)

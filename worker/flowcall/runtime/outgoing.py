@@ -1,0 +1,123 @@
+"""One request as it goes on the wire, checked so that it can only ever be one request."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import ada_url
+
+from flowcall.exceptions import EffectError
+from flowcall.runtime.effect import SAFE_METHODS, HttpRequest
+
+MAX_URL_LENGTH = 64 * 1024
+MAX_HEADERS_LENGTH = 64 * 1024
+
+_URL = re.compile(r"(https?://[^/?#\\]+)([/?][^#]*)?(?:#.*)?", re.IGNORECASE)
+_PRINTABLE = re.compile(r"[!-~]*")
+_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_NOT_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_FORBIDDEN_METHODS = frozenset({"CONNECT", "TRACE", "TRACK"})
+# These say where a request goes and where it ends, on a connection that other calls share.
+_CONNECTION_HEADERS = frozenset(
+    {"connection", "content-length", "expect", "host", "keep-alive", "proxy-authorization"}
+    | {"proxy-connection", "te", "trailer", "transfer-encoding", "upgrade"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    scheme: str
+    authority: str
+    """The host, with its port unless that is the default."""
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    method: str
+    origin: Origin
+    target: str
+    """The path and query, exactly as written."""
+    headers: tuple[tuple[str, str], ...]
+    body: bytes | None
+
+    @property
+    def url(self) -> str:
+        return f"{self.origin}{self.target}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {self.origin}{self.target.partition('?')[0]}"
+
+    @property
+    def query(self) -> str:
+        return self.target.partition("?")[2]
+
+    @property
+    def unsafe(self) -> bool:
+        return self.method not in SAFE_METHODS
+
+
+def prepare(request: HttpRequest) -> Outgoing:
+    """Raises EffectError for a request that cannot be sent as it stands."""
+    method = request.method.upper()
+    if not _TOKEN.fullmatch(request.method) or method in _FORBIDDEN_METHODS:
+        raise _invalid("the method must be one word, and none of CONNECT, TRACE and TRACK")
+    if request.body is not None and method in ("GET", "HEAD"):
+        raise _invalid(f"a {method} request cannot have a body")
+    origin, target = split_url(request.url)
+    return Outgoing(method, origin, target, _check_headers(request.headers), request.body)
+
+
+def split_url(url: str) -> tuple[Origin, str]:
+    """The origin, and the path with its query. Errors never quote the URL: it may hold a key."""
+    if len(url) > MAX_URL_LENGTH:
+        raise _invalid(f"the URL has {len(url):,} characters; the limit is {MAX_URL_LENGTH:,}")
+    match = _URL.fullmatch(url)
+    if match is None:
+        raise _invalid("the URL must start with http:// or https:// and a host")
+    target = match[2] or ""
+    if not _PRINTABLE.fullmatch(match[1] + target):
+        raise _invalid("spaces, control and non-ASCII characters in a URL must be percent-encoded")
+    return _parse_origin(match[1]), target if target.startswith("/") else f"/{target}"
+
+
+@lru_cache(maxsize=512)
+def _parse_origin(text: str) -> Origin:
+    if "@" in text:
+        raise _invalid("the URL cannot hold a user name or password; use an Authorization header")
+    try:
+        url = ada_url.URL(text)
+    except ValueError:
+        raise _invalid("the URL's host or port is not valid") from None
+    scheme = url.protocol.removesuffix(":")
+    port = int(url.port or (443 if scheme == "https" else 80))
+    return Origin(scheme, url.host, url.hostname.strip("[]"), port)
+
+
+def _check_headers(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    kept = []
+    spellings: dict[str, str] = {}
+    length = 0
+    for name, padded in headers:
+        length += len(name) + len(padded) + len(": \r\n")
+        if length > MAX_HEADERS_LENGTH:
+            raise _invalid(f"the headers are over the limit of {MAX_HEADERS_LENGTH:,} characters")
+        if not _TOKEN.fullmatch(name):
+            raise _invalid("a header's name must be one word, without spaces or a colon")
+        value = padded.strip(" \t\r\n")
+        if _NOT_IN_HEADER.search(value):
+            raise _invalid(f"the header {name} holds a line break or another control character")
+        if name.lower() not in _CONNECTION_HEADERS:
+            # aiohttp keeps a repeated header only if it is spelt the same each time.
+            kept.append((spellings.setdefault(name.lower(), name), value))
+    return tuple(kept)
+
+
+def _invalid(why: str) -> EffectError:
+    return EffectError(why, reason="invalid")

@@ -1,0 +1,181 @@
+"""Sends functions' requests over pooled connections, and never an unsafe one twice."""
+
+import ssl
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import aiohttp
+from aiohttp.abc import AbstractResolver
+from aiohttp.http import HttpProcessingError
+from yarl import URL
+
+from flowcall.exceptions import ConfigurationError, EffectError
+from flowcall.runtime import connections
+from flowcall.runtime.connections import Attempt, ConnectionPool, GuardedResolver, current_attempt
+from flowcall.runtime.decoding import ACCEPTED_ENCODINGS, BodyReader
+from flowcall.runtime.effect import HttpRequest, HttpResponse
+from flowcall.runtime.egress import EgressRules, literal_address
+from flowcall.runtime.failures import CONNECT_SECONDS, not_answered, not_connected
+from flowcall.runtime.outgoing import Outgoing
+from flowcall.runtime.redirects import follow_redirects
+from flowcall.settings import Settings
+
+_MAX_HEADER_BYTES = 32 * 1024
+_NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, UnicodeError)
+
+
+class HttpTransport:
+    def __init__(self, settings: Settings, *, resolver: AbstractResolver | None = None) -> None:
+        self._rules = EgressRules(settings.allow_private)
+        self._proxy = _parse_proxy(settings.proxy) if settings.proxy else None
+        self._tls = _tls_context(settings.ca_bundle) if settings.ca_bundle else _default_tls()
+        self._resolver = resolver
+        self._opened: tuple[aiohttp.ClientSession, GuardedResolver] | None = None
+
+    async def send(self, request: HttpRequest, allowed_hosts: Sequence[str] | None) -> HttpResponse:
+        return await follow_redirects(request, allowed_hosts, self._exchange)
+
+    async def close(self) -> None:
+        if self._opened:
+            (session, guard), self._opened = self._opened, None
+            await session.close()
+            await guard.close()
+
+    def _open(self) -> tuple[aiohttp.ClientSession, GuardedResolver]:
+        resolver = self._resolver or aiohttp.ThreadedResolver()
+        guard = GuardedResolver(self._rules, resolver)
+        session = aiohttp.ClientSession(
+            # With a proxy the pool dials nothing else, and the operator chose that address.
+            connector=ConnectionPool(resolver if self._proxy else guard, self._tls),
+            proxy=self._proxy,
+            middlewares=(_explain_failure,),
+            timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("Content-Type",),
+            auto_decompress=False,
+            trust_env=False,
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
+        )
+        return session, guard
+
+    async def _exchange(self, hop: Outgoing) -> HttpResponse:
+        self._opened = session, guard = self._opened or self._open()
+        host, port = hop.origin.host, hop.origin.port
+        if address := literal_address(host):
+            if refusal := self._rules.refusal(host, port, address):
+                raise refusal
+        elif self._proxy:
+            await guard.check_for_proxy(host, port)
+
+        surely_open = connections.SURELY_OPEN_SECONDS
+        attempt = Attempt(surely_open if hop.unsafe else connections.MAX_IDLE_SECONDS)
+        try:
+            return await _try_once(session, hop, attempt)
+        except EffectError as error:
+            if hop.unsafe or not attempt.reused or error.reason != "reset":
+                raise
+        # The server had dropped the pooled connection, and reading again does no harm.
+        try:
+            return await _try_once(session, hop, Attempt(max_idle=0))
+        except EffectError as error:
+            raise EffectError(str(error), reason=error.reason, left=True) from None
+
+
+async def _try_once(
+    session: aiohttp.ClientSession, hop: Outgoing, attempt: Attempt
+) -> HttpResponse:
+    current_attempt.set(attempt)
+    # As one piece of "path", the target is neither requoted nor loses a final `?`.
+    url = URL.build(
+        scheme=hop.origin.scheme, authority=hop.origin.authority, path=hop.target, encoded=True
+    )
+    async with session.request(
+        hop.method, url, headers=_with_defaults(hop), data=hop.body, allow_redirects=False
+    ) as response:
+        headers = [
+            (name.decode("latin-1").lower(), value.decode("latin-1").strip(" \t"))
+            for name, value in response.raw_headers
+        ]
+        body = await _read_body(response)
+        return HttpResponse(response.status, _status_text(response), hop.url, False, headers, body)
+
+
+async def _explain_failure(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Runs inside aiohttp's retry loop, which resends a PUT or DELETE on errors it knows."""
+    try:
+        return await send(request)
+    except _NETWORK_ERRORS as error:
+        if current_attempt.get().connected:
+            raise not_answered(error) from None
+        raise not_connected(error, proxied=request.proxy is not None) from None
+
+
+async def _read_body(response: aiohttp.ClientResponse) -> bytes:
+    if response.method == "HEAD" or response.status in (204, 304):
+        return b""
+    try:
+        reader = BodyReader(",".join(response.headers.getall("Content-Encoding", ())))
+        reader.expect(response.content_length or 0)
+        while chunk := await response.content.readany():
+            reader.feed(chunk)
+        return reader.finish()
+    except _NETWORK_ERRORS:
+        why = "its body broke off"
+    except ValueError as error:
+        why = str(error)
+    response.close()
+    raise EffectError(f"it answered {response.status}, but {why}", reason="answered", left=True)
+
+
+def _status_text(response: aiohttp.ClientResponse) -> str:
+    return (response.reason or "").encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def _with_defaults(hop: Outgoing) -> list[tuple[str, str]]:
+    given = {name.lower() for name, _ in hop.headers}
+    defaults = (
+        ("Accept", "*/*"),
+        # A range of a compressed body cannot be decoded.
+        ("Accept-Encoding", "identity" if "range" in given else ACCEPTED_ENCODINGS),
+        ("User-Agent", "flowcall"),
+    )
+    return [*hop.headers, *(header for header in defaults if header[0].lower() not in given)]
+
+
+@cache
+def _default_tls() -> ssl.SSLContext:
+    return _tls_context(None)
+
+
+def _tls_context(ca_bundle: Path | None) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    if ca_bundle is None:
+        return context
+    try:
+        # As text, so that a BOM, or a comment that is not ASCII, does no harm.
+        context.load_verify_locations(cadata=ca_bundle.read_text("ascii", "ignore"))
+    except (ssl.SSLError, ValueError):
+        raise ConfigurationError(
+            f"FLOWCALL_CA_BUNDLE: {ca_bundle} is not a PEM file of certificates"
+        ) from None
+    except OSError as error:
+        raise ConfigurationError(f"FLOWCALL_CA_BUNDLE: {ca_bundle}: {error.strerror}") from None
+    return context
+
+
+def _parse_proxy(text: str) -> URL:
+    try:
+        url = URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url
+    except ValueError:
+        pass
+    # The value is not quoted: it may hold a password.
+    raise ConfigurationError(
+        "FLOWCALL_PROXY: write it as http://host:port or http://user:password@host:port"
+    )
