@@ -1,0 +1,86 @@
+// The isolate's half of the link to its sandbox process; sandbox/bridge.py is the other half.
+// `note`, `native` and `bundleSource` work inside a step, not while the kernel loads.
+
+/** In scope for the kernel's bundle alone. The process holds `entry` by handle, never by name. */
+declare const sandbox: { entry?: (this: unknown) => unknown };
+
+// Text crosses as UTF-16 through one small buffer, a piece at a time. The two words before it
+// say what the piece is and how long.
+const PIECE = 8192;
+const MAX_LENGTH = 32 * 1024 * 1024;
+const MORE = 0;
+const NOTE = 1;
+const NATIVE = 2;
+const BUNDLE = 3;
+const NEXT = 4;
+const FAILED = 5;
+const FIRST = 8;
+
+// Captured now, because authors' code may replace any of them.
+const { apply } = Reflect;
+const { parse, stringify } = JSON;
+const { fromCharCode } = String;
+const { setPrototypeOf } = Object;
+const codeAt = Function.prototype.call.bind(String.prototype.charCodeAt);
+const Units = Uint16Array;
+const Refusal = TypeError;
+const TooLong = RangeError;
+
+const buffer = new ArrayBuffer(8 + 2 * PIECE);
+const head = new Int32Array(buffer, 0, 2);
+const units = new Units(buffer, 8, PIECE);
+let signal: () => void;
+
+function send(kind: number, text: string): void {
+  const { length } = text;
+  if (length > MAX_LENGTH) throw new TooLong("The data is over the limit of 32 MB");
+  let at = 0;
+  do {
+    const first = at === 0 ? FIRST : 0;
+    const count = length - at < PIECE ? length - at : PIECE;
+    for (let i = 0; i < count; i++) units[i] = codeAt(text, at++);
+    head[0] = first | (at < length ? MORE : kind);
+    head[1] = count;
+    signal();
+  } while (at < length);
+}
+
+function exchange(kind: number, request: string): string {
+  send(kind, request);
+  let text = "";
+  for (;;) {
+    text += apply(fromCharCode, null, new Units(buffer, 8, head[1]));
+    if (head[0] === FAILED) throw new Refusal(text);
+    if (head[0] !== MORE) return text;
+    head[0] = NEXT;
+    signal();
+  }
+}
+
+/** Hands the kernel to the process, which calls `receive` for each input and then `flush`. */
+export function serve(kernel: { receive(input: string): void; flush(): string }): void {
+  // The argument travels as `this`: the one place where the process can put a value without
+  // waiting for this thread.
+  sandbox.entry = function () {
+    if (typeof this === "string") return void kernel.receive(this);
+    if (this === undefined) return kernel.flush();
+    signal = this as () => void;
+    return buffer;
+  };
+}
+
+/** Sends one line of JSON text that reaches the host even if this step never ends. */
+export function note(text: string): void {
+  send(NOTE, text);
+}
+
+/** Calls a function of sandbox/natives. What it refuses is thrown as a TypeError. */
+export function native<T>(name: string, ...args: unknown[]): T {
+  // Without a prototype the list has no `toJSON` that authors' code could have planted.
+  return parse(exchange(NATIVE, `${name} ${stringify(setPrototypeOf(args, null))}`));
+}
+
+/** The source text of a lazily loaded module. */
+export function bundleSource(name: string): string {
+  return exchange(BUNDLE, name);
+}

@@ -1,0 +1,71 @@
+"""Real sandbox processes around a tiny kernel that evaluates whatever it is sent."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+_HELPERS = Path(__file__).parents[2] / "sandbox_helpers"
+_KERNEL = """
+import { bundleSource, native, note, serve } from "./flowcall_helpers/src/kernel/bridge";
+Object.assign(globalThis, { bundleSource, native, note, out: null });
+const { parse, stringify } = JSON;
+serve({ receive: (input) => void (0, eval)(parse(input)), flush: () => stringify(out ?? null) });
+"""
+
+
+def build_eval_kernel():
+    esbuild = _HELPERS / "node_modules/.bin/esbuild"
+    command = [esbuild, "--bundle", "--format=cjs", "--minify", '--banner:js="use strict";']
+    built = subprocess.run(
+        command, input=_KERNEL, cwd=_HELPERS, text=True, capture_output=True, check=True
+    )
+    return built.stdout
+
+
+def command_with(kernel, prelude=""):
+    """A replacement for `child_command`. `prelude` is Python that the child runs first."""
+    from flowcall.sandbox.launch import child_command
+
+    swap = (
+        "import flowcall_helpers as helpers\n"
+        f"bundles = {{**helpers.read_bundles(), 'kernel': {kernel!r}}}\n"
+        f"helpers.read_bundles = lambda: bundles\n{prelude}\n"
+    )
+
+    def command(*, alone):
+        marker = "from flowcall.sandbox.child"
+        return [
+            part.replace(marker, f"exec({swap!r}); {marker}") for part in child_command(alone=alone)
+        ]
+
+    return command
+
+
+async def evaluate(isolate, *scripts, cpu_ms=20_000):
+    """Runs the scripts as one step, and returns what they left in `out`."""
+    step = await isolate.step([json.dumps(script).encode() for script in scripts], cpu_ms=cpu_ms)
+    return json.loads(step.output)
+
+
+@pytest.fixture(scope="session")
+def eval_kernel():
+    return build_eval_kernel()
+
+
+@pytest.fixture
+async def start_pool(eval_kernel, monkeypatch):
+    from flowcall.sandbox import pool as module
+
+    pools = []
+
+    async def start(prelude="", **options):
+        monkeypatch.setattr(module, "child_command", command_with(eval_kernel, prelude))
+        pools.append(module.SandboxPool(**{"processes": 1, **options}))
+        await pools[-1].start()
+        return pools[-1]
+
+    yield start
+    for pool in pools:
+        await pool.close()

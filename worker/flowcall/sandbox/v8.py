@@ -1,0 +1,222 @@
+"""V8, through the shared library of mini-racer. All use of its private interfaces is here.
+
+The library's Python layer is left out: it needs asyncio, and waits for the isolate's thread
+several times in each call. The version is pinned, and `selftest` checks what is assumed.
+"""
+
+import ctypes
+import struct
+import sys
+import threading
+from collections.abc import Callable
+from ctypes import c_bool, c_char_p, c_int64, c_size_t, c_uint8, c_uint64, c_void_p
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, Protocol
+
+FLAGS = [
+    "--single-threaded",  # so the isolate's thread does all of its work, and is charged for it
+    "--max-semi-space-size=4",
+]
+if sys.platform == "darwin":
+    FLAGS.append("--stack-size=400")  # a thread has 512 KB there
+
+_spec = find_spec("py_mini_racer")
+assert _spec is not None and _spec.origin is not None
+_FOLDER = Path(_spec.origin).parent
+_PATH = str(_FOLDER / f"libmini_racer.{'dylib' if sys.platform == 'darwin' else 'so'}")
+# Calls that return at once keep the interpreter's lock: handing it over costs more than they do.
+_waiting, _quick = ctypes.CDLL(_PATH), ctypes.PyDLL(_PATH)
+
+
+def _bind(library: ctypes.CDLL, name: str, returns: Any, *takes: Any) -> Callable[..., Any]:
+    function = library[name]
+    function.restype, function.argtypes = returns, takes
+    return function
+
+
+_Callback = ctypes.CFUNCTYPE(None, c_uint64, c_void_p)
+_init_v8 = _bind(_waiting, "mr_init_v8", None, c_char_p, c_char_p)
+_version = _bind(_quick, "mr_v8_version", c_char_p)
+_init_context = _bind(_waiting, "mr_init_context", c_uint64, _Callback)
+_free_context = _bind(_waiting, "mr_free_context", None, c_uint64)
+_make_callback = _bind(_waiting, "mr_make_js_callback", c_void_p, c_uint64, c_uint64)
+_new_int = _bind(_quick, "mr_alloc_int_val", c_void_p, c_uint64, c_int64, c_uint8)
+_new_string = _bind(_quick, "mr_alloc_string_val", c_void_p, c_uint64, c_char_p, c_uint64, c_uint8)
+_free_value = _bind(_quick, "mr_free_value", None, c_uint64, c_void_p)
+_eval = _bind(_quick, "mr_eval", c_uint64, c_uint64, c_void_p, c_uint64)
+_call = _bind(_quick, "mr_call_function", c_uint64, c_uint64, *[c_void_p] * 3, c_uint64)
+_set_soft_limit = _bind(_quick, "mr_set_soft_memory_limit", None, c_uint64, c_size_t)
+_set_hard_limit = _bind(_quick, "mr_set_hard_memory_limit", None, c_uint64, c_size_t)
+_soft_limit_reached = _bind(_quick, "mr_soft_memory_limit_reached", c_bool, c_uint64)
+_hard_limit_reached = _bind(_quick, "mr_hard_memory_limit_reached", c_bool, c_uint64)
+
+# mini-racer counts only the heap. V8's own interface, which the Linux builds export, counts
+# buffers too and can interrupt running code to look.
+try:
+    _current = _bind(_quick, "_ZN2v87Isolate10GetCurrentEv", c_void_p)
+    _statistics = _bind(
+        _quick, "_ZN2v87Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE", None, c_void_p, c_void_p
+    )
+    _adjust_external = _bind(
+        _quick,
+        "_ZN2v87Isolate41AdjustAmountOfExternalAllocatedMemoryImplEl",
+        c_int64,
+        c_void_p,
+        c_int64,
+    )
+    _collect = _bind(_waiting, "_ZN2v87Isolate21LowMemoryNotificationEv", None, c_void_p)
+    _interrupt = _bind(
+        _quick, "_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_", None, *[c_void_p] * 3
+    )
+    MEASURES_MEMORY = True
+except AttributeError:
+    MEASURES_MEMORY = False
+
+_VALUE = struct.Struct("=QQB")  # pointer, length, type
+_STRING, _UNDEFINED, _FIRST_ERROR = 5, 11, 200
+_Statistics = c_size_t * 32  # room for v8::HeapStatistics
+_USED_HEAP_SIZE = 4
+
+# A callback's id is the context's number, with what the callback is for in the low bits.
+_SETUP, _SIGNAL, _RECEIVED, _FLUSHED = range(4)
+_numbers = count(1)
+_contexts: dict[int, "Context"] = {}
+
+
+class Listener(Protocol):
+    """Every method is called on the isolate's own thread."""
+
+    def on_thread(self) -> None: ...
+    def on_signal(self) -> None: ...
+    def on_interrupt(self) -> None: ...
+    def on_error(self, message: bytes) -> None: ...
+    def on_output(self, output: bytes) -> None: ...
+
+
+def initialise() -> str:
+    """Starts V8, once in a process, and returns its version."""
+    _init_v8(" ".join(FLAGS).encode(), bytes(_FOLDER / "icudtl.dat"))
+    return str(_version().decode())
+
+
+class Context:
+    """One isolate, its thread and its only context. `script` evaluates to the bridge's entry."""
+
+    def __init__(self, script: bytes, listener: Listener) -> None:
+        self._listener = listener
+        self._number = next(_numbers)
+        self._tag = self._number << 2
+        self._isolate: int | None = None
+        self._setup: SimpleQueue[int] = SimpleQueue()
+        self._closing = threading.Lock()
+        _contexts[self._number] = self
+        self._id = _init_context(_dispatch)
+        signal = _make_callback(self._id, self._tag | _SIGNAL)
+        for source in (b"[]", script):
+            text = _new_string(self._id, source, len(source), _STRING)
+            _eval(self._id, text, self._tag | _SETUP)
+            _free_value(self._id, text)
+        self._undefined = _new_int(self._id, 0, _UNDEFINED)
+        self._no_arguments, self._entry = self._await_setup(), self._await_setup()
+        _call(self._id, self._entry, signal, self._no_arguments, self._tag | _SETUP)
+        address, length, _ = _read(self._await_setup())
+        # The bridge's buffer, live. It is gone once the context is closed.
+        self.buffer = memoryview((ctypes.c_char * length).from_address(address)).cast("B")
+
+    def run(self, inputs: list[bytes]) -> None:
+        """Queues each input and then the flush. Microtasks run after each of them."""
+        for item in inputs:
+            text = _new_string(self._id, item, len(item), _STRING)
+            _call(self._id, self._entry, text, self._no_arguments, self._tag | _RECEIVED)
+            _free_value(self._id, text)
+        _call(self._id, self._entry, self._undefined, self._no_arguments, self._tag | _FLUSHED)
+
+    def limit_heap(self, soft: int, hard: int) -> None:
+        """Both are checked after each garbage collection. Passing `hard` stops the script."""
+        _set_soft_limit(self._id, soft)
+        _set_hard_limit(self._id, hard)
+
+    def heap_passed_soft_limit(self) -> bool:
+        return bool(_soft_limit_reached(self._id))
+
+    def heap_passed_hard_limit(self) -> bool:
+        with self._closing:
+            return bool(_hard_limit_reached(self._id))
+
+    def buffer_bytes(self) -> int:
+        """What its buffers take, garbage included. Safe from any thread."""
+        return int(_adjust_external(self._isolate, 0)) if self._isolate else 0
+
+    def holds_more_than(self, limit: int) -> bool:
+        """Whether heap and buffers, without garbage, pass `limit`. For the isolate's thread."""
+        if not self._isolate or self._used_bytes() <= limit:
+            return False
+        _collect(self._isolate)
+        return self._used_bytes() > limit
+
+    def interrupt(self) -> None:
+        """Has running JavaScript call `on_interrupt` soon. A built-in may take its time."""
+        if self._isolate:
+            _interrupt(self._isolate, _interrupted, self._number)
+
+    def close(self) -> None:
+        """Stops the script and waits for its thread, which may never end."""
+        # Were the isolate's thread inside the library now, it could be left to destroy itself.
+        with self._closing:
+            context, self._id = self._id, 0
+            del _contexts[self._number]
+        _free_context(context)
+        del self._listener
+
+    def _used_bytes(self) -> int:
+        statistics = _Statistics()
+        _statistics(self._isolate, statistics)
+        return int(statistics[_USED_HEAP_SIZE]) + self.buffer_bytes()
+
+    def _await_setup(self) -> int:
+        handle = self._setup.get()
+        address, length, kind = _read(handle)
+        if kind >= _FIRST_ERROR:
+            message = ctypes.string_at(address, length).decode(errors="replace")
+            raise RuntimeError(f"The kernel does not load: {message[:200]} … {message[-300:]}")
+        return handle
+
+    def _answer(self, purpose: int, handle: int) -> None:
+        if purpose == _SETUP:
+            self._isolate = _current() if MEASURES_MEMORY else None
+            self._listener.on_thread()
+            self._setup.put(handle)
+            return
+        if purpose == _SIGNAL:
+            self._listener.on_signal()
+        else:
+            address, length, kind = _read(handle)
+            if kind >= _FIRST_ERROR:
+                self._listener.on_error(ctypes.string_at(address, length))
+            elif purpose == _FLUSHED and kind == _STRING:
+                self._listener.on_output(ctypes.string_at(address, length))
+            elif purpose == _FLUSHED:
+                self._listener.on_error(b"flush returned no text")
+        with self._closing:
+            _free_value(self._id, handle)
+
+
+def _read(handle: int) -> tuple[int, int, int]:
+    return _VALUE.unpack(ctypes.string_at(handle, _VALUE.size))
+
+
+def _on_callback(callback_id: int, handle: int) -> None:
+    if context := _contexts.get(callback_id >> 2):
+        context._answer(callback_id & 3, handle)
+
+
+def _on_interrupt(_isolate: int, number: int) -> None:
+    if context := _contexts.get(number):
+        context._listener.on_interrupt()
+
+
+_dispatch = _Callback(_on_callback)
+_interrupted = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)(_on_interrupt)
