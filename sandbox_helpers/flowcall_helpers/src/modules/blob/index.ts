@@ -1,0 +1,3 @@
+export { Blob, bytesOf, File } from "./blob";
+export { FormData } from "./form_data";
+export { readForm, writeMultipart } from "./multipart";

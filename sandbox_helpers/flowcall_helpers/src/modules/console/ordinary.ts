@@ -1,0 +1,83 @@
+/**
+ * Prints ordinary values exactly as Node's `inspect` does, at a fraction of the cost of loading it:
+ * primitives, dates, plain errors, and plain objects and arrays of these.
+ */
+import { quote } from "../../shared/quote";
+import { inColumns, LINE_WIDTH, MAX_ITEMS } from "./columns";
+
+const MAX_DEPTH = 2;
+const UNUSUAL = Symbol();
+
+/** The text for `value`, or undefined if it needs the full `inspect`. */
+export function showOrdinary(value: unknown): string | undefined {
+  try {
+    return show(value, []);
+  } catch {
+    return undefined;
+  }
+}
+
+function show(value: unknown, parents: object[]): string {
+  if (typeof value === "string") return quote(value);
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function") throw UNUSUAL;
+  if (typeof value !== "object" || !value) return Object.is(value, -0) ? "-0" : String(value);
+  if (parents.includes(value) || Object.getOwnPropertySymbols(value).length) throw UNUSUAL;
+
+  const prototype = Object.getPrototypeOf(value);
+  const keys = Object.keys(value);
+  if (prototype === Array.prototype && Array.isArray(value)) {
+    // Indexes come first, so the last key tells whether there are holes or named properties.
+    if (keys.length !== value.length || (keys.length && keys.at(-1) !== `${keys.length - 1}`)) {
+      throw UNUSUAL;
+    }
+    return showContainer(value, keys, parents);
+  }
+  if (Object.hasOwn(value, "constructor")) throw UNUSUAL;
+  if (prototype === Object.prototype) return showContainer(value, keys, parents);
+  if (keys.length) throw UNUSUAL;
+  if (prototype === Date.prototype) return (value as Date).toISOString();
+  return showError(value, prototype).replaceAll("\n", `\n${"  ".repeat(parents.length)}`);
+}
+
+function showError(value: object, prototype: unknown): string {
+  const type = [Error, TypeError, RangeError, SyntaxError, ReferenceError].find(
+    (candidate) => candidate.prototype === prototype,
+  );
+  if (!type || "cause" in value || "errors" in value) throw UNUSUAL;
+  const { name, message, stack = "" } = value as Error;
+  const heading = message ? `${name}: ${message}` : name;
+  const frames = stack.slice(heading.length);
+  // Node folds repeated frames in a stack of over ten.
+  if (name !== type.name || !stack.startsWith(heading) || !/^(\n {4}at.*){1,10}$/.test(frames)) {
+    throw UNUSUAL;
+  }
+  return stack;
+}
+
+function showContainer(value: object, keys: string[], parents: object[]): string {
+  const isArray = Array.isArray(value);
+  const [open, close] = isArray ? "[]" : "{}";
+  if (!keys.length) return open + close;
+  if (parents.length > MAX_DEPTH) return isArray ? "[Array]" : "[Object]";
+
+  const path = [...parents, value];
+  const indent = "  ".repeat(parents.length);
+  const entries = (isArray ? keys.slice(0, MAX_ITEMS) : keys).map((key) => {
+    const property = Object.getOwnPropertyDescriptor(value, key);
+    if (!property || !("value" in property) || key === "__proto__") throw UNUSUAL;
+    const text = show(property.value, path);
+    return isArray ? text : `${/^[a-z_]\w*$/i.test(key) ? key : quote(key)}: ${text}`;
+  });
+  const hidden = keys.length - entries.length;
+  if (hidden) entries.push(`... ${hidden} more item${hidden > 1 ? "s" : ""}`);
+
+  const rows = isArray && entries.length > 6 ? inColumns(entries, value, indent.length) : entries;
+  if (rows === entries) {
+    const line = entries.join(", ");
+    if (line.length + indent.length + 13 <= LINE_WIDTH && !line.includes("\n")) {
+      return `${open} ${line} ${close}`;
+    }
+  }
+  return `${open}\n${indent}  ${rows.join(`,\n${indent}  `)}\n${indent}${close}`;
+}

@@ -1,0 +1,2 @@
+export { AbortController, AbortSignal, whenAborted } from "./abort";
+export { Event, EventTarget } from "./target";

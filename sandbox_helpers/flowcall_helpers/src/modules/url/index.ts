@@ -1,0 +1,2 @@
+export { URLSearchParams } from "./search_params";
+export { URL } from "./url";
