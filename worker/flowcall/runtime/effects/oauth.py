@@ -18,6 +18,7 @@ from flowcall.contract.json_text import read_json, write_json
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpRequest, HttpResponse, Plan, Scope
 from flowcall.runtime.effects.arguments import Arguments
+from flowcall.runtime.egress import check_allowed_hosts
 
 MAX_CACHED_TOKENS = 1024
 MAX_TEXT_CHARACTERS = 16 * 1024
@@ -35,7 +36,7 @@ class _Asked(Arguments):
     client_id: _Required
     client_secret: _Required
     scope: _Text = ""
-    params: Annotated[dict[_Text, _Text], Field(max_length=16)] = {}
+    params: dict[_Text, _Text] = Field(default_factory=dict, max_length=16)
     authentication: Literal["body", "basic"] = "body"
     rejected_token: _Text | None = None
 
@@ -64,10 +65,6 @@ class _Token:
     use_until: float
 
 
-class _RefusedError(EffectError):
-    """The server answered without a token, and would say the same to any call."""
-
-
 class OAuthEffect:
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
@@ -80,7 +77,8 @@ class OAuthEffect:
         outgoing = asked.to_request(url.href)
 
         async def perform() -> str:
-            if scope.mocked:
+            # A call that may not reach the server gets its refusal, not another call's token.
+            if scope.mocked or not _may_reach(url, scope):
                 return (await self._request(outgoing, scope)).text
             return (await self._shared(outgoing, scope, asked.rejected_token)).text
 
@@ -94,20 +92,21 @@ class OAuthEffect:
         )
 
     async def _shared(self, request: HttpRequest, scope: Scope, rejected: str | None) -> _Token:
-        key = hashlib.sha256(repr((request, scope.allowed_hosts)).encode()).digest()
+        key = hashlib.sha256(repr(request).encode()).digest()
         while True:
             token = self._tokens.get(key)
             if token and token.text != rejected and self._clock() < token.use_until:
                 self._tokens.move_to_end(key)
                 return token
             flight = self._flights.get(key)
-            if flight is None or flight.done():
+            if flight is None:
                 return await asyncio.shield(self._start_flight(key, request, scope))
-            # Unless the server refused, another call's failure may be its own, such as its
-            # limit on requests. Then this call goes round again.
-            await asyncio.wait([flight])
-            if not flight.cancelled() and isinstance(flight.exception(), _RefusedError | None):
-                return flight.result()
+            try:
+                return await asyncio.shield(flight)
+            except EffectError as error:
+                # The call that asked first had used up its own requests. This one may have some.
+                if error.reason != "limit":
+                    raise
 
     def _start_flight(self, key: bytes, request: HttpRequest, scope: Scope) -> asyncio.Task[_Token]:
         """A task of its own, so that it outlives the call that started it."""
@@ -142,7 +141,7 @@ class OAuthEffect:
         text = answer.get("access_token")
         if response.status // 100 != 2 or not _is_text(text, MAX_TEXT_CHARACTERS):
             why = _describe_refusal(request, response, answer)
-            raise _RefusedError(f"oauth.token: {server} answered {why}", name="Error")
+            raise EffectError(f"oauth.token: {server} answered {why}", name="Error")
         lifetime = _lifetime(answer.get("expires_in"))
         return _Token(str(text), sent_at + lifetime - min(_EXPIRY_MARGIN_SECONDS, lifetime / 2))
 
@@ -154,6 +153,15 @@ def _read_url(text: str) -> ada_url.URL:
             url.hash = ""
             return url
     raise EffectError("oauth.token: tokenUrl must be a whole http(s) URL, without credentials.")
+
+
+def _may_reach(url: ada_url.URL, scope: Scope) -> bool:
+    port = int(url.port or (443 if url.protocol == "https:" else 80))
+    try:
+        check_allowed_hosts(url.hostname.strip("[]"), port, scope.allowed_hosts)
+    except EffectError:
+        return False
+    return True
 
 
 def _is_text(value: object, limit: int) -> bool:

@@ -67,10 +67,7 @@ function stripTypes(text: string): Rewritten {
 
 function isTypeScript(text: string): boolean {
   try {
-    const stripped = stripTypes(text);
-    // Stripping also drops unused imports, so JavaScript that is merely wrong may come out right.
-    if (parses(text)) return false;
-    return parses(stripped.code);
+    return !parses(text) && parses(stripTypes(text).code);
   } catch {
     return false;
   }
@@ -88,14 +85,15 @@ function parses(text: string): boolean {
 function located(error: { message: string; pos?: number }, input: Rewritten): Located {
   const offset = error.pos ?? 0;
   const { line, column } = locator(input.code)(offset);
-  return Object.assign(new SyntaxError(explain(error.message, input.code.slice(offset))), {
+  return Object.assign(new SyntaxError(explain(error.message, input.code, offset)), {
     line,
     column: originalColumn(input.columns, line, column) + 1,
   });
 }
 
 /** A parser's message, without its position, and with the cause where it is a common one. */
-function explain(raw: string, rest: string): string {
+function explain(raw: string, text: string, offset: number): string {
+  const rest = text.slice(offset);
   const message = raw.replace(/^Error transforming source: | \(\d+:\d+\)$/g, "");
   if (/^[‘’“”]/.test(rest)) {
     return `${rest[0]} is a typographic quote. Use a straight one, " or '.`;
@@ -106,6 +104,9 @@ function explain(raw: string, rest: string): string {
   }
   if (message === "'return' outside of function") {
     return "A module cannot `return` at the top level. Return from its default export.";
+  }
+  if (/\bawait\s+$/.test(text.slice(Math.max(offset - 20, 0), offset)) && /^[\w$]/.test(rest)) {
+    return "`await` is inside a function that is not `async`.";
   }
   if (message === "Unexpected token") {
     const token = /^(?:[\w$]{1,40}|\S)/u.exec(rest);

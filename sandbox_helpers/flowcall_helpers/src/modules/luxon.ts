@@ -1,0 +1,3 @@
+import * as library from "luxon";
+
+export default { ...library };

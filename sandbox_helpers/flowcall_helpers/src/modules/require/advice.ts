@@ -1,0 +1,68 @@
+/** What to tell an author who asks for a module that is not there. */
+
+const ADVICE: [names: string, advice: string][] = [
+  [
+    "axios got http http2 https ky needle node-fetch cross-fetch isomorphic-fetch request request-promise superagent undici",
+    "Use the global `fetch`: `const data = await (await fetch(url)).json()`.",
+  ],
+  ["form-data formdata-node", "Use the globals `FormData` and `Blob` as the body of a `fetch`."],
+  ["qs query-string querystring", "Use the global `URLSearchParams`."],
+  [
+    "fs path os stream zlib",
+    "A function has no files or streams. Read data with `fetch`, or put it in `staticParameters`.",
+  ],
+  [
+    "process dotenv config",
+    "There is no environment. Put settings and keys in `staticParameters`.",
+  ],
+  [
+    "child_process cluster dgram dns net tls vm worker_threads ws",
+    "A function has no processes or sockets. It reaches the outside with `fetch`.",
+  ],
+  [
+    "ioredis mongodb mongoose mssql mysql mysql2 nodemailer pg redis",
+    "A function has no sockets. Call the service's HTTP API with `fetch`.",
+  ],
+  [
+    "date-fns date-fns-tz dayjs moment moment-timezone",
+    'Use luxon, `const { DateTime } = require("luxon")`, or the global `Temporal`.',
+  ],
+  ["nanoid uuid", "Use `crypto.randomUUID()`."],
+  [
+    "jose jsonwebtoken jwt-decode",
+    "Use the global `jwt`, with `await`: `await jwt.sign(payload, key, options)`, `await jwt.verify(token, key, options)`.",
+  ],
+  [
+    "openid-client simple-oauth2",
+    "Use `await oauth.token({ tokenUrl, clientId, clientSecret, scope })`.",
+  ],
+  [
+    "crypto-js js-sha256 md5 sha.js",
+    'Use `require("crypto")`: `createHash("sha256").update(text).digest("hex")`, or `createHmac`.',
+  ],
+  [
+    "cheerio soap xml-js xml2js xmlbuilder xmlbuilder2 xmldom",
+    'Use `const { XMLParser, XMLBuilder } = require("fast-xml-parser")`.',
+  ],
+  [
+    "awesome-phonenumber google-libphonenumber libphonenumber-js phone",
+    'Use `require("libphonenumber-js")`, or "libphonenumber-js/max" for the types of numbers.',
+  ],
+  ["lodash ramda underscore", 'Use `require("lodash")`.'],
+  ["timers", "Use the globals `setTimeout` and `await sleep(ms)`."],
+  ["events", "Use the globals `EventTarget` and `Event`."],
+  [
+    "util",
+    "`TextEncoder`, `TextDecoder` and `structuredClone` are globals; `console` formats values.",
+  ],
+];
+
+export function adviceFor(name: string): string {
+  if (/^\.{0,2}\//.test(name)) return "A function is one file: paste that code into it.";
+  const packageName = name.split("/")[0];
+  return (
+    ADVICE.find(([names]) => names.split(" ").includes(packageName))?.[1] ??
+    "The modules are crypto, lodash, luxon, fast-xml-parser and libphonenumber-js. " +
+      "In place of a vendor's SDK, call its HTTP API with `fetch`."
+  );
+}

@@ -1,0 +1,60 @@
+/** `require`, which `import` is compiled to as well. */
+import { load } from "kernel";
+import { adviceFor } from "./advice";
+
+type Exports = Record<string, unknown>;
+
+const library = (bundle: string) => load<{ default: Exports }>(bundle).default;
+
+function globalsOf(...bundles: [bundle: string, ...names: string[]][]): Exports {
+  const exports: Exports = {};
+  for (const [bundle, ...names] of bundles) {
+    for (const name of names) exports[name] = load<Exports>(bundle)[name];
+  }
+  return exports;
+}
+
+const MODULES = new Map<string, () => Exports>([
+  [
+    "buffer",
+    () => globalsOf(["buffer", "Buffer"], ["encoding", "atob", "btoa"], ["blob", "Blob", "File"]),
+  ],
+  ["crypto", () => library("node_crypto")],
+  ["fast-xml-parser", () => library("xml")],
+  ["libphonenumber-js", () => library("phone")],
+  ["libphonenumber-js/max", () => library("phone_max")],
+  ["libphonenumber-js/min", () => library("phone")],
+  ["lodash", () => library("lodash")],
+  ["lodash-es", () => library("lodash")],
+  ["luxon", () => library("luxon")],
+  ["url", () => globalsOf(["url", "URL", "URLSearchParams"])],
+]);
+
+const loaded = new Map<string, Exports>();
+
+/** `lodash/get`, `lodash/get.js`, and `lodash.clonedeep` as npm spells it. */
+function lodashFunction(name: string): Exports | undefined {
+  const wanted = /^lodash(?:-es)?[/.](\w+)(?:\.js)?$/.exec(name)?.[1].toLowerCase();
+  if (!wanted) return undefined;
+  const functions = Object.entries(library("lodash"));
+  const found = functions.find(([key]) => key.toLowerCase() === wanted)?.[1];
+  return typeof found === "function" ? (found as unknown as Exports) : undefined;
+}
+
+// Under another name, since the bundle itself is given a `require`.
+function requireModule(specifier: unknown): unknown {
+  if (typeof specifier !== "string") throw new TypeError("require takes the name of a module.");
+  const name = specifier.replace(/^(node|npm):/, "");
+  const exports = loaded.get(name) ?? MODULES.get(name)?.() ?? lodashFunction(name);
+  if (!exports) {
+    const error = new Error(`Cannot find module "${specifier}". ${adviceFor(name)}`);
+    throw Object.assign(error, { code: "MODULE_NOT_FOUND" });
+  }
+  // What `import name from` reads.
+  if (!Object.hasOwn(exports, "default"))
+    Object.defineProperty(exports, "default", { value: exports });
+  loaded.set(name, exports);
+  return exports;
+}
+
+export { requireModule as require };

@@ -1,0 +1,3 @@
+import * as library from "fast-xml-parser";
+
+export default { ...library };
