@@ -4,6 +4,8 @@
 
 # Programs that `make setup` had to take from micromamba are in .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# The tests start Python hundreds of times, which is slow with no bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
 BIN := .venv/bin
 HELPERS := sandbox_helpers
@@ -52,7 +54,7 @@ $(BIN)/uv: | $(BIN)/python
 	$(PIP) install uv
 
 .venv/.dependencies: requirements-dev.lock | $(BIN)/python
-	$(PIP) install --no-deps --no-compile --requirement requirements-dev.lock
+	$(PIP) install --no-deps --requirement requirements-dev.lock
 	@touch $@
 
 .venv/.project: pyproject.toml .venv/.dependencies | $(HELPERS)/node_modules/.installed

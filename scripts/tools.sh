@@ -69,18 +69,20 @@ provide() {
       "with_$(echo $manager | tr - _)" $packages && hash -r && present "$tool" && return
     fi
   done
-  echo "Could not install $title. Install it yourself, then run make again." >&2
+  echo "Could not install $title. Install it yourself and run make again." >&2
   return 1
 }
 
 case ${1:-} in
   python) find_python ;;
   install)
-    provide python "Python 3.11 or later, with venv," "python3 python3-venv" python "python=3.13"
+    provide python "Python 3.11 or later with venv" "python3 python3-venv" python "python=3.13"
     provide redis Redis redis-server redis redis-server
     provide node "Node $oldest_node or later" "nodejs npm" node "nodejs>=$oldest_node"
     if [ "$(uname)" = Linux ]; then
-      provide seccomp "libseccomp, which confines the sandbox," libseccomp2 libseccomp libseccomp
+      # A sandbox has no environment to find a library by, so only the system's own will do.
+      provide seccomp libseccomp libseccomp2 "" "" ||
+        echo "Without it the sandbox is not confined, and the tests of that fail." >&2
     fi
     ;;
   *)

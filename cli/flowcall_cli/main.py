@@ -15,9 +15,11 @@ COMMANDS = [
     "run",
     "call",
     "worker",
+    "doctor",
+    "health",
 ]
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for name in COMMANDS:
     command = import_module(f"flowcall_cli.commands.{name}").command
     if isinstance(command, typer.Typer):

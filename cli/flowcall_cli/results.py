@@ -71,9 +71,8 @@ def _headline(result: Result) -> str:
     name = result.function.id if result.function else "call"
     if result.function and result.function.version is not None:
         name += f"@{result.function.version}"
-    if result.timing is None:
-        return name
-    queued = f", after {result.timing.queued_ms:.0f} ms queued" if result.timing.queued_ms else ""
+    queued_ms = round(result.timing.queued_ms)
+    queued = f", after {queued_ms} ms queued" if queued_ms else ""
     return f"{name} in {result.timing.run_ms:.0f} ms{queued}"
 
 

@@ -52,11 +52,14 @@ def command(
 
 
 def _local_runner() -> "Runner":
+    from flowcall.logs import configure_logging
     from flowcall.runtime.runner import Runner
     from flowcall.settings import load_settings
     from flowcall_cli.data_folder import with_local_key
 
-    return Runner(settings=with_local_key(load_settings()))
+    settings = with_local_key(load_settings())
+    configure_logging(settings)
+    return Runner(settings=settings)
 
 
 def _run_calls(name: str) -> None:
@@ -75,12 +78,13 @@ def _open(name: str) -> BinaryIO:
 
 
 def _run_line(runner: "Runner", text: bytes, number: int) -> "Result":
-    from flowcall.contract.json_text import read_json
+    from flowcall.contract.json_text import TooDeepError, read_json
     from flowcall.runtime.report import failure_report
 
     try:
         call = read_json(text)
     except ValueError as error:
-        refusal = CallError("invalid_call", f"Line {number} is not JSON: {error}")
+        code = "limit_exceeded" if isinstance(error, TooDeepError) else "invalid_call"
+        refusal = CallError(code, f"Line {number} cannot be read as JSON: {error}")
         return failure_report(refusal, call_id=uuid.uuid4().hex).result
     return runner.call(call)

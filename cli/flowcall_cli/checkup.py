@@ -1,0 +1,91 @@
+"""What `flowcall doctor` checks: each thing that a worker needs, tried as a worker would."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from typing import Literal, NamedTuple
+
+from flowcall.exceptions import FlowcallError
+from flowcall.keyring import Keyring
+from flowcall.runtime.transport import HttpTransport
+from flowcall.sandbox.pool import SandboxPool
+from flowcall.settings import Settings
+from flowcall.store.connection import (
+    connect,
+    describe_url,
+    durability_problems,
+    require_version,
+    translating_errors,
+)
+
+
+class Finding(NamedTuple):
+    """A `warning` weakens a guarantee; a `failure` keeps a worker from running."""
+
+    check: str
+    status: Literal["ok", "warning", "failure"]
+    detail: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    checks: dict[str, Callable[[Settings], Iterator[Finding]]] = {
+        "key": _key,
+        "redis": _redis,
+        "v8": _sandbox,
+        "requests": _requests,
+    }
+    for name, check in checks.items():
+        try:
+            yield from check(settings)
+        except FlowcallError as error:
+            yield Finding(name, "failure", str(error))
+
+
+def _key(settings: Settings) -> Iterator[Finding]:
+    Keyring.from_settings(settings)
+    count = len(settings.key)
+    yield Finding("key", "ok", "1 key" if count == 1 else f"{count} keys; the first seals")
+
+
+def _redis(settings: Settings) -> Iterator[Finding]:
+    url = settings.redis_url
+    with translating_errors(url), connect(url) as connection:
+        require_version(connection)
+        server = connection.info()
+        if server.get("cluster_enabled"):
+            raise FlowcallError(f"{describe_url(url)} is a Redis Cluster, which RQ cannot use.")
+        if server.get("role") == "slave":
+            raise FlowcallError(f"{describe_url(url)} is a replica. Name its master instead.")
+        yield Finding("redis", "ok", f"Redis {server['redis_version']} at {describe_url(url)}")
+        problems = durability_problems(connection)
+    if problems:
+        risk = "If Redis loses data, a call can be lost or a request sent twice."
+        yield Finding("persistence", "warning", f"{'; '.join(problems)}. {risk}")
+    else:
+        yield Finding("persistence", "ok", "every write is on disk at once, and nothing is evicted")
+
+
+def _sandbox(settings: Settings) -> Iterator[Finding]:
+    async def start_and_close() -> SandboxPool:
+        pool = SandboxPool(processes=1)
+        await pool.start()
+        await pool.close()
+        return pool
+
+    pool = asyncio.run(start_and_close())
+    yield Finding("v8", "ok", f"V8 {pool.v8_version}, from mini-racer {version('mini-racer')}")
+    if pool.confinement.complete:
+        yield Finding("confinement", "ok", str(pool.confinement))
+    elif settings.require_confinement:
+        detail = f"FLOWCALL_REQUIRE_CONFINEMENT is set, but: {pool.confinement}"
+        yield Finding("confinement", "failure", detail)
+    else:
+        detail = f"{pool.confinement}. Code that breaks out of V8 is not fully contained."
+        yield Finding("confinement", "warning", detail)
+
+
+def _requests(settings: Settings) -> Iterator[Finding]:
+    asyncio.run(HttpTransport(settings).close())
+    reach = ", ".join(["public hosts", *settings.allow_private])
+    through = ", through the proxy" if settings.proxy else ""
+    yield Finding("requests", "ok", f"functions may reach {reach}{through}")

@@ -1,0 +1,73 @@
+"""The first things a newcomer does: the demo, and the example from an installed wheel."""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import flowcall
+from tests.support.shared import ROOT
+
+EXAMPLE = ROOT / "examples" / "search_customer"
+FUNCTION = EXAMPLE / "search_customer.yaml"
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_demo_prints_the_customer_and_cleans_up(tmp_path):
+    output = output_of(sys.executable, EXAMPLE / "demo.py", env={**os.environ, "TMPDIR": tmp_path})
+    assert output.splitlines()[-3:] == [
+        'response  {"found": true, "name": "Ada Lovelace"}',
+        'context   {"customerId": "u1"}',
+        "event     CustomerFound",
+    ]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_example_passes_its_own_tests(runner):
+    definition = flowcall.load_definition(FUNCTION)
+    assert [runner.test(definition, test).problems for test in definition.tests] == [[]] * 3
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    output_of(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT)
+    [built] = tmp_path.glob("*.whl")
+    return built
+
+
+def test_the_wheel_runs_the_example_outside_the_checkout_without_node(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
+        assert not [name for name in archive.namelist() if "/src/" in name]
+    home = tmp_path / "venv"
+    venv.create(home, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", home / "bin" / "python"]
+    output_of(*pip, "install", "--no-deps", "--no-index", "--no-compile", wheel)
+    # Lends the dependencies but not the checkout: a folder named in a .pth file is not itself
+    # searched for .pth files.
+    [packages] = home.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+
+    with runpy.run_path(str(EXAMPLE / "crm.py"))["running_crm"]() as crm:
+        inputs = ["--parameters", '{"name": "grace"}', "--static", json.dumps(crm)]
+        output = output_of(
+            *["flowcall", "run", FUNCTION, *inputs, "--json"],
+            cwd=tmp_path,
+            env={
+                "PATH": Path(home, "bin"),
+                "FLOWCALL_ALLOW_PRIVATE": "127.0.0.1",
+                "FLOWCALL_DATA_DIR": tmp_path,
+            },
+        )
+    assert json.loads(output)["contextAdditions"] == {"customerId": "u2"}
