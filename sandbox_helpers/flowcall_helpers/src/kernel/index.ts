@@ -1,1 +1,115 @@
-export {};
+/** The isolate as a state machine: one input at a time goes in, asks and an ending come out. */
+import { ask, deliver, end, flush, type Outcome, scopes } from "./asks";
+import { native, serve } from "./bridge";
+import { now, performance, setTime, withHostClock } from "./clock";
+import { type Columns, fail, SOURCE_NAME, setSourceLayout } from "./errors";
+import { LAZY_GLOBALS } from "./globals";
+import { encode, parse } from "./json";
+import { defineLazy, evaluate, load, provide } from "./loader";
+import { log, mask, setQuiet, tag, warn } from "./notes";
+import { finish, type OutputLimits } from "./output";
+import { randomBytes, type Seed, setSeed } from "./randomness";
+import { startTimer, stopTimer, timers } from "./timers";
+
+interface Program {
+  form: "body" | "module";
+  code: string;
+  columns?: Columns;
+}
+
+interface Start {
+  program: Program;
+  inputs: Record<"parameters" | "context" | "staticParameters" | "call", unknown>;
+  limits: OutputLimits;
+}
+
+interface Input {
+  compile?: { source: string; language: string };
+  start?: Start;
+  outcome?: Outcome;
+  time?: number;
+  seed?: Seed;
+  quiet?: boolean;
+}
+
+// On the source's first line, so that line numbers need no mending.
+const WRAPPERS = {
+  body: "(({parameters,context,staticParameters,call})=>async function(){",
+  module: "(()=>async function(exports,require){",
+};
+
+async function start({ program, inputs, limits }: Start): Promise<void> {
+  try {
+    const wrapper = WRAPPERS[program.form];
+    setSourceLayout(wrapper.length, program.columns);
+    const source = `${wrapper}${program.code}\n})\n//# sourceURL=${SOURCE_NAME}`;
+    let main = evaluate(source)(inputs) as (...args: unknown[]) => unknown;
+    if (program.form === "module") {
+      const exports: { default?: unknown } = {};
+      await main(exports, (name: string) =>
+        load<{ require: typeof load }>("require").require(name),
+      );
+      const exported = exports.default;
+      if (typeof exported !== "function")
+        throw new TypeError("The default export must be a function");
+      main = () => exported(inputs);
+    }
+    finish(await main(), limits);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+function compile(source: string, language: string): string {
+  try {
+    const compiler = load<{ compile(source: string, language: string): Program }>("compile");
+    return encode({ compiled: compiler.compile(source, language) });
+  } catch (error) {
+    const { message, line, column } = error as Error & { line?: number; column?: number };
+    return encode({ failed: { code: "syntax_error", message, line, column } });
+  }
+}
+
+function receive(text: string): void {
+  const input: Input = parse(text);
+  if (input.time) setTime(input.time);
+  if (input.seed) setSeed(input.seed);
+  if (input.quiet !== undefined) setQuiet(input.quiet);
+  if (input.outcome) deliver(input.outcome);
+  else if (input.start) start(input.start);
+  else if (input.compile) end(compile(input.compile.source, input.compile.language));
+}
+
+// Each of these could tell real time, see the garbage collector or escape the memory limit.
+for (const name of [
+  "WebAssembly",
+  "SharedArrayBuffer",
+  "Atomics",
+  "WeakRef",
+  "FinalizationRegistry",
+]) {
+  Reflect.deleteProperty(globalThis, name);
+}
+Object.assign(globalThis, timers, { mask, tag, performance, self: globalThis, global: globalThis });
+defineLazy("Intl", withHostClock("Intl"));
+defineLazy("Temporal", withHostClock("Temporal"));
+for (const module in LAZY_GLOBALS) {
+  for (const name of LAZY_GLOBALS[module]) {
+    defineLazy(name, () => load<Record<string, unknown>>(module)[name]);
+  }
+}
+provide("kernel", {
+  ask,
+  native,
+  load,
+  log,
+  warn,
+  mask,
+  fail,
+  now,
+  randomBytes,
+  scopes,
+  startTimer,
+  stopTimer,
+});
+serve({ receive, flush });

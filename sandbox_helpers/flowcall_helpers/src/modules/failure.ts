@@ -1,0 +1,39 @@
+/** Puts what a function threw into words. */
+import { load } from "kernel";
+import { encode } from "../kernel/json";
+
+// The host cuts much shorter, after it has masked the text.
+const LONGEST = 200_000;
+const MOST_CAUSES = 3;
+
+function show(value: unknown): string {
+  return typeof value === "string"
+    ? value
+    : load<{ inspect(value: unknown): string }>("console").inspect(value);
+}
+
+function isError(value: unknown): value is Error {
+  return value instanceof Error || Error.isError(value);
+}
+
+function words(thrown: unknown, depth = 0): string {
+  if (!isError(thrown)) return show(thrown);
+  const { name, message, cause } = thrown;
+  const text =
+    name === "Error" && message ? show(message) : [name, message].filter(Boolean).join(": ");
+  const causes = thrown instanceof AggregateError ? thrown.errors : [cause];
+  const told = causes.filter((one) => one !== undefined).slice(0, MOST_CAUSES);
+  if (depth === MOST_CAUSES || told.length === 0) return text;
+  return `${text} (caused by: ${told.map((one) => words(one, depth + 1)).join("; ")})`;
+}
+
+export function describeThrown(thrown: unknown): string {
+  try {
+    const stack = isError(thrown) ? `${thrown.stack}`.slice(-LONGEST) : "";
+    const message = words(thrown).slice(0, LONGEST) || "The function threw empty text.";
+    return encode({ failed: { code: "exception", message, stack } });
+  } catch {
+    const message = "The function threw a value that cannot be read.";
+    return `{"failed":{"code":"exception","message":"${message}"}}`;
+  }
+}

@@ -1,0 +1,74 @@
+"""Knows which of a call's values are secret, and what may be shown of its inputs."""
+
+from contextlib import suppress
+from typing import Any
+
+from flowcall.contract.definition import Definition
+from flowcall.contract.json_text import read_json
+from flowcall.contract.secrets import find_secrets, hide_secrets
+from flowcall.runtime.masking import Masker
+
+
+class Disclosure:
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._inputs: dict[str, tuple[dict[str, Any], Any]] = {}
+        self._holds_personal_secret = False
+        self.masker = Masker()
+        self.names = Masker()
+        """Knows the static secrets alone, which are the ones that get rotated."""
+
+    def learn_inputs(self, parameters: Any, context: Any, static_parameters: Any) -> None:
+        definition = self._definition
+        self._inputs = {
+            "parameters": (definition.parameters, parameters),
+            "context": (definition.context_parameters, context),
+            "staticParameters": (definition.static_parameters, static_parameters),
+        }
+        for kind, (schema, value) in self._inputs.items():
+            for path, secret in find_secrets(schema, value):
+                self.masker.add(secret, path)
+                if kind == "staticParameters":
+                    self.names.add(secret, path)
+                else:
+                    self._holds_personal_secret = True
+
+    def learn_refused_inputs(self, parameters: Any, context: Any, static_parameters: Any) -> None:
+        """Inputs that failed their checks may have a secret anywhere, so less of them is shown."""
+        definition = self._definition
+        if isinstance(parameters, str):
+            with suppress(ValueError):
+                parameters = read_json(parameters)
+        self.learn_inputs(
+            _declared(definition.parameters, parameters),
+            _declared(definition.context_parameters, context),
+            _declared(definition.static_parameters, static_parameters),
+        )
+
+    def learn_additions(self, additions: Any) -> None:
+        for path, secret in find_secrets(self._definition.emitted_context_additions, additions):
+            self.masker.add(secret, path)
+
+    def shown_inputs(self) -> dict[str, Any]:
+        return {
+            kind: self.masker.value(hide_secrets(schema, value))
+            for kind, (schema, value) in self._inputs.items()
+        }
+
+    def shown_additions(self, additions: dict[str, Any]) -> dict[str, Any]:
+        if not additions:
+            return {}
+        hidden = hide_secrets(self._definition.emitted_context_additions, additions)
+        return dict(self.masker.value(hidden))
+
+    def holds_personal_secret(self, shown_inputs: dict[str, Any]) -> bool:
+        """Whether a parameter or context value is secret, by declaration or through mask()."""
+        return self._holds_personal_secret or any(
+            shown_inputs[kind] != self._inputs[kind][1] for kind in ("parameters", "context")
+        )
+
+
+def _declared(schema: dict[str, Any], value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        return {}
+    return {name: value[name] for name in schema.get("properties", {}) if name in value}

@@ -1,0 +1,81 @@
+"""Makes the error that a caller sees: placed in the author's source, masked, and honest about
+requests that may have got through."""
+
+import re
+
+from flowcall.contract.result import Failure
+from flowcall.exceptions import CallError
+from flowcall.runtime.journal import Transcript
+from flowcall.runtime.masking import Masker
+from flowcall.runtime.protocol import Thrown
+
+_LONGEST_MESSAGE = 8000
+_MOST_NAMED = 3
+_FRAME = re.compile(
+    r"^    at (?:[^\n]{0,200} \()?function\.js:(\d{1,9}):(\d{1,9})\)?$", re.MULTILINE
+)
+_UNDEFINED = re.compile(r"ReferenceError: (\w+) is not defined")
+_NO_STREAMS = "Streams are not available: read a body whole, with text(), json() or bytes()."
+_WHAT_TO_USE = {
+    "process": "There is no process or environment here: declare settings and secrets under "
+    "staticParameters.",
+    "axios": "Use fetch.",
+    "XMLHttpRequest": "Use fetch.",
+    "WebSocket": "Only HTTP requests can be made, with fetch.",
+    "window": "This is not a browser: use globalThis.",
+    "document": 'This is not a browser: parse markup with require("fast-xml-parser").',
+    "DOMParser": 'Use require("fast-xml-parser").',
+    "localStorage": "Nothing outlives a call: return contextAdditions to remember a value.",
+    "moment": 'Use require("luxon"), or Temporal.',
+    "_": 'Load it first: const _ = require("lodash").',
+    "__dirname": "There are no files here.",
+    "ReadableStream": _NO_STREAMS,
+    "WritableStream": _NO_STREAMS,
+    "TransformStream": _NO_STREAMS,
+}
+
+
+def thrown_error(thrown: Thrown, *, retryable: bool) -> CallError:
+    message = thrown.message
+    if (name := _UNDEFINED.fullmatch(message)) and name[1] in _WHAT_TO_USE:
+        message = f"{message}. {_WHAT_TO_USE[name[1]]}"
+    frames = list(_FRAME.finditer(thrown.stack))[-10:]
+    return CallError(
+        thrown.code,
+        message,
+        retryable=retryable,
+        line=int(frames[0][1]) if frames else None,
+        column=int(frames[0][2]) if frames else None,
+        stack="\n".join(frame[0] for frame in frames) or None,
+    )
+
+
+def name_some(labels: list[str]) -> str:
+    more = len(labels) - _MOST_NAMED
+    return ", ".join(labels[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def describe_failure(error: CallError, transcript: Transcript | None, masker: Masker) -> Failure:
+    # The kernel may have cut a very long message in the middle of a secret.
+    long = len(error.message) > _LONGEST_MESSAGE
+    message = (masker.cut_text if long else masker.text)(error.message)
+    if len(message) > _LONGEST_MESSAGE:
+        message = message[:_LONGEST_MESSAGE] + "…"
+    stack = error.stack and f"{message}\n{masker.text(error.stack)}"
+    code, retryable = error.code, error.retryable
+    if transcript and transcript.sent_unsafe():
+        retryable = False
+        if unanswered := transcript.unanswered():
+            code = "outcome_unknown"
+            message = (
+                f"{masker.text(name_some(unanswered))} got no answer and may have taken effect: "
+                f"check with that service before you repeat it. {message}"
+            )
+    return Failure(
+        code=code,
+        message=message,
+        retryable=retryable,
+        line=error.line,
+        column=error.column,
+        stack=stack,
+    )

@@ -1,0 +1,66 @@
+"""What a function says on the side: log lines, warnings, tags and secrets to mask."""
+
+from flowcall.contract.limits import MAX_LOG_BYTES
+from flowcall.contract.result import LogLine, Notice
+from flowcall.runtime.masking import Masker
+from flowcall.runtime.protocol import read_note
+
+_MOST_TAGS = 32
+_LONGEST_TAG = 256
+
+
+class Notes:
+    """Holds text as it was written. It is masked at the end, when every secret is known."""
+
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        self._lines: list[tuple[str, str, int, bool]] = []
+        self._tags: dict[str, str] = {}
+        self.warnings: list[Notice] = []
+
+    def read(self, text: bytes) -> None:
+        match read_note(text):
+            case ("mask", secret):
+                self._masker.add(secret)
+            case ("warn", code, message):
+                self.warn(code, message)
+            case ("tag", name, value):
+                if name in self._tags or len(self._tags) < _MOST_TAGS:
+                    self._tags[name] = value
+                else:
+                    self.warn("too_many_tags", f"A function may add {_MOST_TAGS} tags.")
+            case (kind, level, message, time):
+                self._lines.append((level, message, time, kind == "cut"))
+
+    def warn(self, code: str, message: str) -> None:
+        notice = Notice(code=code, message=message)
+        if notice not in self.warnings:
+            self.warnings.append(notice)
+
+    def masked_logs(self, start_time: int) -> list[LogLine]:
+        lines = []
+        room = MAX_LOG_BYTES
+        for level, written, time, cut in self._lines:
+            masked = (self._masker.cut_text if cut else self._masker.text)(written).encode()
+            message = masked[:room].decode(errors="ignore")
+            lines.append(LogLine(level=level, message=message, at_ms=max(time - start_time, 0)))
+            room -= len(masked) + 1
+            if cut or room < 0:
+                self.warn(
+                    "logs_truncated", f"The logs were cut at their limit, {MAX_LOG_BYTES:,} bytes."
+                )
+                break
+        return lines
+
+    def masked_tags(self) -> dict[str, str]:
+        text = self._masker.text
+        return {
+            text(name)[:_LONGEST_TAG]: text(value)[:_LONGEST_TAG]
+            for name, value in self._tags.items()
+        }
+
+    def masked_warnings(self) -> list[Notice]:
+        return [
+            Notice(code=notice.code, message=self._masker.text(notice.message))
+            for notice in self.warnings
+        ]

@@ -1,0 +1,178 @@
+"""Pausing for the user's answer, and going on from a memory."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from flowcall.exceptions import CallError, EffectError
+from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.journal import Entry, Transcript
+from flowcall.runtime.live import Live
+from flowcall.runtime.masking import Masker
+from flowcall.runtime.memory import Memory, check_memory, open_memory, seal_memory
+from flowcall.runtime.notes import Notes
+from flowcall.runtime.operations import UNADDRESSED, Operation, Question, Timer
+from flowcall.runtime.playback import Playback, entry_for, error_outcome
+from flowcall.runtime.replay import catch_up
+from flowcall.runtime.services import Services
+
+if TYPE_CHECKING:
+    from flowcall.runtime.run import Circumstances
+
+_HISTORY_KEPT = 64_000
+
+
+class Dialogue:
+    def __init__(
+        self, services: Services, invocation: Invocation, masker: Masker, notes: Notes
+    ) -> None:
+        self._services = services
+        self._invocation = invocation
+        self._masker = masker
+        self._notes = notes
+        self._memory: Memory | None = None
+        self.spent = False
+        """The call has used up its memory, so sending it again cannot help."""
+        self.waiting_for: str | None = None
+
+    def open(self) -> Transcript | None:
+        """The journal in the call's memory, with the pending reply settled as the call says."""
+        invocation, world = self._invocation, self._services.world
+        resume = invocation.call.resume
+        if resume is None:
+            return None
+        memory = self._memory = open_memory(self._services.keyring, resume.memory)
+        check_memory(memory, invocation.call, invocation.definition.id, world.now())
+        transcript = memory.transcript
+        transcript.resumed_at = len(transcript.entries) - 1
+        pending = transcript.entries[-1]
+        pending.time = max(world.now(), pending.time)
+        pending.seed = world.new_seed()
+        if resume.cancel:
+            pending.outcome = error_outcome("AbortError", "The reply was cancelled.")
+        else:
+            pending.outcome["value"]["answer"] = resume.text
+        return transcript
+
+    async def resume(self, playback: Playback, source: str) -> None:
+        """Replays up to the pending reply, and only then spends the memory."""
+        invocation, transcript = self._invocation, playback.transcript
+        origin = transcript.origin
+        edited = origin.source != source
+        if edited and any(entry.label == UNADDRESSED for entry in transcript.entries):
+            raise CallError(
+                "cannot_resume",
+                "The source has changed, and a past or pending reply has no address to find it by.",
+            )
+        await catch_up(playback, keep_last=True, same_source=not edited)
+        pending = transcript.entries[-1]
+        _check_waits_only_for(playback, pending)
+        question = playback.operations.by_id[pending.ask].what
+        if isinstance(question, Question) and "value" in pending.outcome:
+            pending.outcome["value"]["secret"] |= question.secret
+
+        call = invocation.call
+        again = bool(call.resume and call.resume.again)
+        assert self._memory
+        if not await self._services.ledger.spend(self._memory, call.id or "", again=again):
+            raise CallError(
+                "cannot_resume",
+                "This memory has been resumed already. Go on from the memory that call returned, "
+                "or set resume.again.",
+            )
+        self.spent = not again
+        origin.source, origin.version = source, invocation.version
+        origin.static_revision = invocation.static_revision
+        playback.machine.renew_budget()
+
+    async def ask(
+        self, operation: Operation, live: Live, transcript: Transcript, how: "Circumstances"
+    ) -> dict[str, Any] | None:
+        """The paused outcome, or None if the reply is settled and the function goes on."""
+        question = operation.what
+        assert isinstance(question, Question)
+        try:
+            said = question.text if how.mocks else await self._word(question, transcript)
+        except EffectError as error:
+            live.record(operation, error_outcome(error.name, str(error)))
+            return None
+        value = {"said": said, "secret": question.secret, "answer": None}
+        if how.answers:
+            live.record(operation, {"value": value | {"answer": how.answers.pop(0)}})
+            transcript.entries[-1].seed = self._services.world.new_seed()
+            return None
+        pending = entry_for(operation, {"value": value}, transcript.time)
+        return _paused(said, question) | {"memory": self._seal(transcript, pending)}
+
+    def unanswered(self, operation: Operation) -> dict[str, Any]:
+        """How a replay ends at a reply: paused, with no memory to go on from."""
+        assert isinstance(operation.what, Question)
+        return _paused(operation.what.text, operation.what)
+
+    def holds_secret_answer(self, transcript: Transcript) -> bool:
+        return any(
+            reply["secret"] or self._masker.value(reply["answer"]) != reply["answer"]
+            for reply in _replies(transcript)
+        )
+
+    async def _word(self, question: Question, transcript: Transcript) -> str:
+        if question.mode == "reply":
+            return question.text
+        messages = self._history()
+        for reply in _replies(transcript):
+            answer = "[secret]" if reply["secret"] else reply["answer"]
+            messages.append({"role": "assistant", "content": reply["said"]})
+            messages.append({"role": "user", "content": answer})
+        self.waiting_for = "while waiting for the model"
+        model = self._services.model
+        write = model.end_with if question.mode == "replySuffix" else model.follow
+        try:
+            said = await write(self._masker.value(messages), self._masker.text(question.text))
+        except EffectError:
+            self.waiting_for = None
+            raise
+        self.waiting_for = None
+        return said
+
+    def _history(self) -> list[dict[str, str]]:
+        if given := self._invocation.call.history:
+            return [message.to_wire() for message in given]
+        return list(self._memory.history) if self._memory else []
+
+    def _seal(self, transcript: Transcript, pending: Entry) -> str:
+        invocation = self._invocation
+        history = self._history()
+        while sum(len(message["content"]) for message in history) > _HISTORY_KEPT:
+            del history[: len(history) // 4 + 1]
+        earlier_tags = self._memory.tags if self._memory else {}
+        memory = Memory(
+            function_id=invocation.definition.id,
+            conversation_id=invocation.call.conversation_id,
+            tags={**earlier_tags, **invocation.call.tags, **self._notes.masked_tags()},
+            paused_at=self._services.world.now(),
+            history=history,
+            transcript=replace(
+                transcript, entries=[*transcript.entries, pending], intents={}, requests=[]
+            ),
+        )
+        return seal_memory(self._services.keyring, memory)
+
+
+def _paused(said: str, question: Question) -> dict[str, Any]:
+    return {"status": "paused", "reply": {"text": said, "data": question.data}}
+
+
+def _replies(transcript: Transcript) -> list[dict[str, Any]]:
+    return [
+        entry.outcome["value"]
+        for entry in transcript.entries
+        if entry.kind == "reply" and "value" in entry.outcome
+    ]
+
+
+def _check_waits_only_for(playback: Playback, pending: Entry) -> None:
+    operations = playback.operations
+    if operations.ending or pending.ask not in operations.pending:
+        raise CallError("cannot_resume", f"The function no longer waits for {pending.label}.")
+    for operation in operations.pending.values():
+        if operation.ask.id != pending.ask and not isinstance(operation.what, Timer):
+            raise CallError("cannot_resume", f"Before the pause, {operation.label} is new.")

@@ -1,0 +1,82 @@
+"""What a run leaves behind: the caller's result, and what a job record may show and keep."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from flowcall.contract.call import Call
+from flowcall.contract.json_text import read_json, write_json
+from flowcall.contract.result import FunctionRef, Result, Timing
+from flowcall.exceptions import CallError
+from flowcall.runtime.errors import describe_failure
+from flowcall.runtime.journal import RequestRecord, Transcript, read_transcript
+from flowcall.runtime.masking import Masker
+
+_LONGEST_URL = 2000
+_NEVER_RAN = "the function did not run"
+
+
+@dataclass(slots=True)
+class Report:
+    """All of it is masked, but for the result's context additions and memory, and `recording`."""
+
+    result: Result
+    requests: list[RequestRecord] = field(default_factory=list)
+    tags: dict[str, str] = field(default_factory=dict)
+    """The call's, and those that the function added."""
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """`parameters`, `context` and `staticParameters`."""
+    masked_context_additions: dict[str, Any] = field(default_factory=dict)
+    cpu_ms: float = 0
+    recording: bytes | None = None
+    """What `Runtime.replay` takes. It holds secrets, so it must be stored sealed."""
+    unreplayable: str | None = _NEVER_RAN
+    """Why there is no recording."""
+    divergence: str | None = None
+    """In a replay, the first place where the function departed from the recording."""
+
+
+def write_recording(transcript: Transcript, own_static_parameters: dict[str, Any]) -> bytes:
+    return write_json(own_static_parameters) + b"\n" + transcript.chunk()
+
+
+def read_recording(recording: bytes) -> tuple[Transcript, dict[str, Any]]:
+    """The journal, and the static parameters that came with the call rather than from its flow."""
+    own_static_parameters, _, chunk = recording.partition(b"\n")
+    return read_transcript([chunk]), read_json(own_static_parameters)
+
+
+def masked_requests(requests: Sequence[RequestRecord], masker: Masker) -> list[RequestRecord]:
+    return [
+        replace(
+            request,
+            method=masker.text(request.method),
+            url=masker.text(request.url)[:_LONGEST_URL],
+            host=masker.text(request.host),
+        )
+        for request in requests
+    ]
+
+
+def failure_report(
+    error: CallError,
+    *,
+    call_id: str,
+    call: Call | None = None,
+    function: FunctionRef | None = None,
+    recovered: Sequence[bytes] = (),
+    queued_ms: float = 0,
+) -> Report:
+    """For a call that ends without running here. `recovered` is an earlier worker's journal."""
+    transcript = read_transcript(recovered) if recovered else None
+    result = Result(
+        id=call_id,
+        status="error",
+        function=function,
+        conversation_id=call.conversation_id if call else None,
+        error=describe_failure(error, transcript, Masker()),
+        timing=Timing(queued_ms=round(queued_ms)),
+    )
+    # With no definition at hand nothing says what is secret, so only the hosts are shown.
+    requests = [replace(one, url=one.host) for one in transcript.requests] if transcript else []
+    return Report(result, requests, dict(call.tags) if call else {})

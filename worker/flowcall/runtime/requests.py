@@ -1,0 +1,79 @@
+"""Counts and records the HTTP requests of one call."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from flowcall.contract.limits import MAX_REQUESTS
+from flowcall.exceptions import EffectError
+from flowcall.runtime.effect import HttpRequest, HttpResponse, Transport
+from flowcall.runtime.journal import RequestRecord, Transcript
+from flowcall.runtime.world import World
+
+_PASSING_FAILURES = frozenset({"dns", "refused", "connect", "reset", "timeout", "proxy"})
+_PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
+
+
+@dataclass(slots=True)
+class RequestLog:
+    transport: Transport
+    mocked: bool
+    allowed_hosts: Sequence[str] | None
+    transcript: Transcript
+    world: World
+    met_passing_trouble: bool = False
+    """An upstream failed in a way that may be over by the next try."""
+
+    async def send(self, request: HttpRequest) -> HttpResponse:
+        records = self.transcript.requests
+        if len(records) >= MAX_REQUESTS:
+            raise EffectError(
+                f"A call may make {MAX_REQUESTS} requests, and this one has reached that limit.",
+                reason="limit",
+            )
+        record = RequestRecord(
+            method=request.method,
+            url=request.url,
+            host=urlsplit(request.url).netloc.rpartition("@")[2],
+            at_ms=max(self.world.now() - self.transcript.start_time, 0),
+        )
+        records.append(record)
+        began = time.perf_counter()
+        try:
+            response = await self.transport.send(request, self.allowed_hosts)
+        except EffectError as error:
+            record.error = error.reason
+            self.met_passing_trouble |= error.reason in _PASSING_FAILURES
+            raise
+        except asyncio.CancelledError:
+            record.error = "unanswered"
+            raise
+        finally:
+            record.duration_ms = round((time.perf_counter() - began) * 1000)
+        record.status = response.status
+        self.met_passing_trouble |= response.status in _PASSING_STATUSES
+        return response
+
+
+@dataclass(slots=True)
+class AskScope:
+    """The Scope of one ask. Its clock stands at the moment of asking, also in a batched replay."""
+
+    log: RequestLog
+    time: int
+
+    @property
+    def mocked(self) -> bool:
+        return self.log.mocked
+
+    @property
+    def allowed_hosts(self) -> Sequence[str] | None:
+        return self.log.allowed_hosts
+
+    def now(self) -> float:
+        return self.time
+
+    async def send(self, request: HttpRequest) -> HttpResponse:
+        return await self.log.send(request)

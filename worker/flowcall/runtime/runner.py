@@ -1,0 +1,167 @@
+"""Runs calls in this process's own sandboxes, with no Redis and no recovery."""
+
+import asyncio
+import hashlib
+import json
+import threading
+import time
+import uuid
+from collections.abc import Coroutine, Iterable, Mapping
+from typing import Any, NamedTuple, Self, TypeVar
+
+import uvloop
+
+from flowcall.contract.call import CALL_ID, Call, parse_call, parse_reference
+from flowcall.contract.definition import Definition, SavedTest, parse_definition
+from flowcall.contract.result import Result
+from flowcall.exceptions import CallError, FlowcallError
+from flowcall.keyring import Keyring
+from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.report import failure_report
+from flowcall.runtime.runtime import Runtime
+from flowcall.runtime.saved_tests import TestOutcome, run_saved_test
+from flowcall.settings import Settings, load_settings
+
+T = TypeVar("T")
+Functions = Iterable[Definition | Mapping[str, Any]]
+
+_IDS_KEPT_SECONDS = 86_400
+_MOST_IDS_KEPT = 10_000
+
+
+class _Taken(NamedTuple):
+    digest: bytes
+    time: float
+    task: asyncio.Task[Result]
+
+
+class AsyncRunner:
+    """`functions` are those that a call may name by id. A call may also bring its own."""
+
+    def __init__(self, functions: Functions = (), *, settings: Settings | None = None) -> None:
+        settings = settings or load_settings()
+        self._functions = {one.id: one for one in map(parse_definition, functions)}
+        keyring = Keyring.from_settings(settings) if settings.key else Keyring.temporary()
+        self._runtime = Runtime(settings, keyring)
+        self._starting: asyncio.Task[Runtime] | None = None
+        self._closed = False
+        self._taken: dict[str, _Taken] = {}
+
+    async def __aenter__(self) -> Self:
+        await self._started()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def call(self, call: Call | Mapping[str, Any]) -> Result:
+        """A failure of the call or of its function is an error result, not an exception."""
+        runtime = await self._started()
+        parsed = None
+        try:
+            parsed = parse_call(call)
+            if parsed.id is None:
+                return await self._run(runtime, parsed.model_copy(update={"id": uuid.uuid4().hex}))
+            return await asyncio.shield(self._once(runtime, parsed, parsed.id))
+        except CallError as error:
+            return failure_report(error, call_id=_id_of(call), call=parsed).result
+
+    async def test(self, definition: Definition, test: SavedTest) -> TestOutcome:
+        """Runs one of a definition's saved tests on its mocks."""
+        return await run_saved_test(await self._started(), definition, test)
+
+    async def close(self) -> None:
+        starting, self._starting, self._closed = self._starting, None, True
+        if starting:
+            await asyncio.wait([starting])
+            for taken in self._taken.values():
+                taken.task.cancel()
+            await self._runtime.__aexit__()
+
+    async def _started(self) -> Runtime:
+        if self._closed:
+            raise FlowcallError("This Runner is closed. Make a new one.")
+        self._starting = self._starting or asyncio.create_task(self._runtime.__aenter__())
+        return await (self._starting if self._starting.done() else asyncio.shield(self._starting))
+
+    def _once(self, runtime: Runtime, call: Call, call_id: str) -> asyncio.Task[Result]:
+        now = time.monotonic()
+        while self._taken:
+            oldest_id, oldest = next(iter(self._taken.items()))
+            if len(self._taken) < _MOST_IDS_KEPT and now - oldest.time < _IDS_KEPT_SECONDS:
+                break
+            del self._taken[oldest_id]
+        digest = _digest(call)
+        if call_id not in self._taken:
+            self._taken[call_id] = _Taken(
+                digest, now, asyncio.create_task(self._run(runtime, call))
+            )
+        elif self._taken[call_id].digest != digest:
+            raise CallError("id_conflict", f'The id "{call_id}" was used for a different call.')
+        return self._taken[call_id].task
+
+    async def _run(self, runtime: Runtime, call: Call) -> Result:
+        definition = call.function
+        if isinstance(definition, str):
+            function_id, _ = parse_reference(definition)
+            if function_id not in self._functions:
+                raise CallError(
+                    "function_not_found",
+                    f'This Runner has no function "{function_id}". Pass it in `functions`, or put '
+                    "its definition in the call.",
+                )
+            definition = self._functions[function_id]
+        return (await runtime.run(Invocation(call=call, definition=definition))).result
+
+
+class Runner:
+    """AsyncRunner for code with no event loop. Many threads may share one."""
+
+    def __init__(self, functions: Functions = (), *, settings: Settings | None = None) -> None:
+        self._runner = AsyncRunner(functions, settings=settings)
+        self._loop = uvloop.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="flowcall", daemon=True)
+        self._thread.start()
+        try:
+            self._wait(self._runner.__aenter__())
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def call(self, call: Call | Mapping[str, Any]) -> Result:
+        """A failure of the call or of its function is an error result, not an exception."""
+        return self._wait(self._runner.call(call))
+
+    def test(self, definition: Definition, test: SavedTest) -> TestOutcome:
+        """Runs one of a definition's saved tests on its mocks."""
+        return self._wait(self._runner.test(definition, test))
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self._wait(self._runner.close())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        if self._loop.is_closed():
+            work.close()
+            raise FlowcallError("This Runner is closed. Make a new one.")
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+
+def _id_of(call: object) -> str:
+    given = call.get("id") if isinstance(call, Mapping) else getattr(call, "id", None)
+    return given if isinstance(given, str) and CALL_ID.fullmatch(given) else uuid.uuid4().hex
+
+
+def _digest(call: Call) -> bytes:
+    wire = call.to_wire()
+    wire.pop("deadline", None)
+    return hashlib.sha256(json.dumps(wire, sort_keys=True).encode()).digest()

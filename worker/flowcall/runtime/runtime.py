@@ -1,0 +1,97 @@
+"""The one way in to running a function: live, recovered, mocked or replayed."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+from flowcall.contract.definition import Definition
+from flowcall.contract.limits import Limits
+from flowcall.keyring import Keyring
+from flowcall.runtime.compiler import Compiler, Program
+from flowcall.runtime.effect import Transport
+from flowcall.runtime.effects.fetch import FetchEffect
+from flowcall.runtime.effects.jwt import JwtEffect
+from flowcall.runtime.effects.model import Model
+from flowcall.runtime.effects.oauth import OAuthEffect
+from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.journal import Journal
+from flowcall.runtime.memory import Ledger, LocalLedger
+from flowcall.runtime.report import Report, read_recording
+from flowcall.runtime.run import Circumstances, Run
+from flowcall.runtime.services import Services
+from flowcall.runtime.transport import HttpTransport
+from flowcall.runtime.world import World
+from flowcall.sandbox.pool import SandboxPool
+from flowcall.settings import Settings
+
+
+class Runtime:
+    def __init__(
+        self,
+        settings: Settings,
+        keyring: Keyring,
+        *,
+        ledger: Ledger | None = None,
+        world: World | None = None,
+    ) -> None:
+        self.pool = SandboxPool(
+            processes=settings.sandbox_processes, require_confinement=settings.require_confinement
+        )
+        self._transport = HttpTransport(settings)
+        self._services = Services(
+            ceilings=Limits(
+                timeout_ms=settings.max_timeout_ms,
+                cpu_ms=settings.max_cpu_ms,
+                memory_mb=settings.max_memory_mb,
+            ),
+            keyring=keyring,
+            world=world or World(),
+            pool=self.pool,
+            compiler=Compiler(self.pool),
+            transport=self._transport,
+            effects={"fetch": FetchEffect(), "jwt": JwtEffect(), "oauth": OAuthEffect()},
+            model=Model(settings),
+            ledger=ledger or LocalLedger(),
+        )
+
+    async def __aenter__(self) -> Self:
+        await self._services.model.start()
+        await self.pool.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._services.compiler.close()
+        await self.pool.close()
+        await self._transport.close()
+        await self._services.model.close()
+
+    async def run(
+        self,
+        invocation: Invocation,
+        *,
+        journal: Journal | None = None,
+        recovered: Sequence[bytes] = (),
+        cancelled: asyncio.Event | None = None,
+    ) -> Report:
+        """Every failure is in the report, but for the journal's LeaseLostError."""
+        how = Circumstances(journal=journal, recovered=recovered, cancelled=cancelled)
+        return await Run(self._services, invocation, how).execute()
+
+    async def run_mocked(
+        self, invocation: Invocation, mocks: Transport, answers: Sequence[str] = ()
+    ) -> Report:
+        """Runs with no outside request and no model. Replies take the answers in turn."""
+        how = Circumstances(mocks=mocks, answers=list(answers))
+        return await Run(self._services, invocation, how).execute()
+
+    async def replay(self, invocation: Invocation, recording: bytes) -> Report:
+        """Runs on a report's recording, which also supplies the inputs. Nothing goes outside."""
+        transcript, own_static_parameters = read_recording(recording)
+        call = invocation.call.model_copy(update={"static_parameters": own_static_parameters})
+        how = Circumstances(recording=transcript)
+        return await Run(self._services, replace(invocation, call=call), how).execute()
+
+    async def compile(self, definition: Definition) -> Program:
+        """Checks the source without running it. Raises CallError with the line."""
+        return await self._services.compiler.compile(definition)

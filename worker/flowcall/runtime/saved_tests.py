@@ -1,0 +1,76 @@
+"""Runs the tests that are saved with a definition."""
+
+import json
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flowcall.contract.call import Call
+from flowcall.contract.definition import Definition, SavedTest
+from flowcall.contract.result import Result
+from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.mocks import MockTransport
+from flowcall.runtime.report import Report
+from flowcall.runtime.runtime import Runtime
+
+_LONGEST_SHOWN = 300
+
+
+@dataclass(frozen=True, slots=True)
+class TestOutcome:
+    __test__ = False
+
+    name: str
+    problems: list[str]
+    report: Report
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    @property
+    def result(self) -> Result:
+        return self.report.result
+
+
+async def run_saved_test(runtime: Runtime, definition: Definition, test: SavedTest) -> TestOutcome:
+    call = Call(
+        id=f"test-{uuid.uuid4().hex}",
+        function=definition,
+        parameters=test.parameters,
+        context=test.context,
+        static_parameters=test.static_parameters,
+    )
+    mocks = MockTransport(test.mocks)
+    report = await runtime.run_mocked(
+        Invocation(call=call, definition=definition), mocks, test.answers
+    )
+    problems = [f"no mock answers {label}" for label in mocks.unmatched]
+    error = report.result.error
+    if error and "error" not in test.expect and test.expect.get("status") != "error":
+        problems.append(f"the call failed with {error.code}: {error.message}")
+    else:
+        problems += _differences(test.expect, report.result.to_wire(), "")
+    return TestOutcome(test.name, problems, report)
+
+
+def _differences(expected: Any, found: Any, path: str) -> Iterator[str]:
+    """An object need only have the expected keys. Anything else must be equal, item by item."""
+    if isinstance(expected, Mapping) and isinstance(found, Mapping):
+        for key, part in expected.items():
+            place = f"{path}.{key}" if path else key
+            if key in found or part is None:
+                yield from _differences(part, found.get(key), place)
+            else:
+                yield f"{place}: expected {_show(part)}, but it is missing"
+    elif isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
+        for at, pair in enumerate(zip(expected, found, strict=True)):
+            yield from _differences(*pair, f"{path}[{at}]")
+    elif expected != found or isinstance(expected, bool) != isinstance(found, bool):
+        yield f"{path}: expected {_show(expected)}, got {_show(found)}"
+
+
+def _show(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
