@@ -1,0 +1,195 @@
+"""A private Redis, and real `flowcall worker` processes on it."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+
+import pytest
+
+KEY = "a key for tests that is long enough"
+ROOT = Path(__file__).parents[2]
+
+
+def wait_for(condition, what="the condition", seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return value
+
+
+def inline(source, declare=None, **call):
+    """A call of an inline function, with time to spare. Keys are written as on the wire."""
+    function = {"name": "under test", "source": source, "limits": {"timeoutMs": 60_000}}
+    return {"function": {**function, **(declare or {})}, **call}
+
+
+class WorkerProcess:
+    def __init__(self, command, environment, log_path):
+        self.log_path = log_path
+        with log_path.open("wb") as log:
+            self.process = subprocess.Popen(
+                command, env=environment, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self.pid = self.process.pid
+
+    def events(self, name):
+        """The log's lines for this event."""
+        lines = self.log_path.read_text().split("\n")[:-1]
+        entries = [json.loads(line) for line in lines if line.startswith("{")]
+        return [entry for entry in entries if entry["event"] == name]
+
+    def wait_until_started(self):
+        wait_for(lambda: self.events("worker started") or self.process.poll() is not None)
+        assert self.events("worker started"), self.log_path.read_text()
+        return self
+
+    @property
+    def name(self):
+        return self.events("worker started")[0]["name"]
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def kill(self):
+        self.signal(signal.SIGKILL)
+        self.process.wait()
+
+
+class Deployment:
+    """One Redis (`server`, a LocalRedis; `redis`, a connection) and the workers started on it."""
+
+    def __init__(self, server, folder):
+        from flowcall.store.connection import connect
+
+        self.server = server
+        self.url = server.url
+        self.redis = connect(self.url)
+        self.workers = []
+        self._folder = Path(folder)
+
+    def environment(self, **settings):
+        """For a flowcall process. Settings go by their attribute names."""
+        settings = {"redis_url": self.url, "key": KEY, "allow_private": "127.0.0.1", **settings}
+        named = {f"FLOWCALL_{name.upper()}": str(value) for name, value in settings.items()}
+        return {**os.environ, "FLOWCALL_LOG_FORMAT": "json", **named}
+
+    def settings(self, **settings):
+        import flowcall
+
+        return flowcall.Settings(**{"redis_url": self.url, "key": KEY, **settings})
+
+    def start_worker(self, *, wait=True, launcher=("-m", "flowcall_cli", "worker"), **settings):
+        worker = WorkerProcess(
+            [sys.executable, *launcher],
+            self.environment(**{"sandbox_processes": 1, **settings}),
+            self._folder / f"worker-{len(self.workers)}.log",
+        )
+        self.workers.append(worker)
+        return worker.wait_until_started() if wait else worker
+
+    def client(self, **settings):
+        import flowcall
+
+        return flowcall.Client(settings=self.settings(**settings))
+
+    def stock_queue(self, name="flowcall", serializer="json"):
+        import redis
+        import rq
+
+        return rq.Queue(name, connection=redis.Redis.from_url(self.url), serializer=serializer)
+
+    def stream(self, name):
+        """The results in a replyTo stream."""
+        entries = self.redis.xrange(f"flowcall:results:{name}")
+        return [json.loads(fields[b"result"]) for _, fields in entries]
+
+    def rq(self, *arguments):
+        """What RQ's own command line prints."""
+        command = [sys.executable, "-m", "rq.cli", *arguments, "--url", self.url]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def with_functions(self, use):
+        """Runs `use(FunctionStore)`, a coroutine function, and returns its value."""
+        from flowcall.store.functions import FunctionStore
+
+        return self._with_connection(lambda connection: use(FunctionStore(connection)))
+
+    def publish(self, definition):
+        from flowcall.contract.definition import parse_definition
+
+        return self.with_functions(lambda store: store.publish(parse_definition(definition)))
+
+    def set_static(self, flow_id, changes):
+        from flowcall.keyring import Keyring
+        from flowcall.store.static_parameters import StaticParameterStore
+
+        def update(connection):
+            store = StaticParameterStore(connection, Keyring([KEY]), self.settings())
+            return store.update(flow_id, changes)
+
+        return self._with_connection(update)
+
+    def everything_stored(self):
+        """Each key's name and content, as text to search."""
+        read = {
+            b"string": self.redis.get,
+            b"hash": self.redis.hgetall,
+            b"set": self.redis.smembers,
+            b"list": lambda key: self.redis.lrange(key, 0, -1),
+            b"zset": lambda key: self.redis.zrange(key, 0, -1),
+            b"stream": self.redis.xrange,
+            b"none": lambda key: None,
+        }
+        return repr({key: read[self.redis.type(key)](key) for key in self.redis.scan_iter()})
+
+    def _with_connection(self, use):
+        from flowcall.store.connection import connect_async
+
+        async def run():
+            async with aclosing(connect_async(self.url)) as connection:
+                return await use(connection)
+
+        return asyncio.run(run())
+
+
+@contextmanager
+def deploy(folder, **redis_options):
+    from flowcall_cli.local_redis import LocalRedis
+
+    with LocalRedis(Path(folder, "redis"), **redis_options) as server:
+        deployment = Deployment(server, folder)
+        try:
+            yield deployment
+        finally:
+            for worker in deployment.workers:
+                worker.kill()
+            deployment.redis.close()
+
+
+@pytest.fixture
+def deployment(tmp_path):
+    """An empty Redis of this test's own, with no worker yet."""
+    with deploy(tmp_path) as own:
+        yield own
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """A Redis with one worker that tests share: use ids of your own, and stop nothing."""
+    with deploy(tmp_path_factory.mktemp("served")) as shared:
+        shared.start_worker(lease=30)
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def queue_client(served):
+    with served.client() as client:
+        yield client

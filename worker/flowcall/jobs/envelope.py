@@ -1,0 +1,154 @@
+"""Reads the call out of an RQ job, without trusting the job."""
+
+import json
+import re
+import zlib
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from flowcall.contract.call import CALL_ID
+from flowcall.contract.json_text import read_json
+from flowcall.contract.limits import describe_excess
+from flowcall.exceptions import CallError, FlowcallError
+from flowcall.store.queue import FORBIDDEN_FIELDS, MAX_JOB_BYTES, Job
+
+FUNCTION_NAME = "flowcall.execute"
+_WITHOUT_ARGUMENTS = b'["flowcall.execute",null,[],{}]'
+_RQ_DATE = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z")
+_LONGEST_NAME = 256
+# A sender that repeats a call may well wait for it longer, or elsewhere.
+_NOT_OF_IDENTITY = ("id", "deadline", "replyTo")
+
+
+class BadJobError(FlowcallError):
+    """The job holds no call, so it fails in RQ's way rather than with a result."""
+
+
+@dataclass(slots=True)
+class Envelope:
+    """A call that is not yet checked. Even an invalid one gets its result where it asked."""
+
+    call: Any
+    flaw: CallError | None = None
+
+    def name(self, key: str) -> str | None:
+        return _as_name(self.call.get(key)) if isinstance(self.call, dict) else None
+
+    @property
+    def stream(self) -> str | None:
+        reply_to = self.call.get("replyTo") if isinstance(self.call, dict) else None
+        return _as_name(reply_to.get("stream")) if isinstance(reply_to, dict) else None
+
+    def call_id(self, job_id: str) -> str:
+        given = self.name("id")
+        return given if given and CALL_ID.fullmatch(given) else job_id
+
+    def identity(self) -> bytes:
+        """The same for the same call, whichever client wrote it and in whatever key order."""
+        call = self.call
+        if isinstance(call, dict):
+            call = {
+                key: value
+                for key, value in call.items()
+                if key not in _NOT_OF_IDENTITY and value not in (None, {}, [])
+            }
+        try:
+            return orjson.dumps(call, option=orjson.OPT_SORT_KEYS)
+        except orjson.JSONEncodeError:
+            try:
+                return json.dumps(call, sort_keys=True).encode()
+            except RecursionError:
+                return b"too deep"
+
+
+def is_spent(job: Job) -> bool:
+    """Whether only its id was left in the queue: it has expired, or been cancelled or taken."""
+    status = job.fields.get("status")
+    taken = job.data == _WITHOUT_ARGUMENTS and status in (b"started", b"finished", b"failed")
+    return not job.fields or taken or status == b"canceled"
+
+
+def check_job(job: Job) -> tuple[str, bytes]:
+    """Its id and data."""
+    job_id = job.id.decode("latin-1")
+    if not CALL_ID.fullmatch(job_id):
+        raise BadJobError("A job's id must be 1 to 128 letters, digits, hyphens or underscores.")
+    if any(job.fields[name] for name in FORBIDDEN_FIELDS):
+        raise BadJobError("flowcall runs no callbacks or webhooks. Use the call's replyTo.")
+    if job.size > MAX_JOB_BYTES:
+        raise BadJobError(f"The job's data is {describe_excess(job.size, MAX_JOB_BYTES)}.")
+    if not job.data:
+        raise BadJobError("The job has no data.")
+    if job.data == _WITHOUT_ARGUMENTS:
+        raise BadJobError(
+            "The job has no call. A job loses its call when it is taken, so it cannot be "
+            "requeued: enqueue the call again."
+        )
+    return job_id, job.data
+
+
+def time_in_queue_ms(job: Job) -> float:
+    dates = [_read_date(job, name) for name in ("enqueued_at", "created_at")]
+    by_redis_clock = job.fields["flowcall_queued_at"]
+    if by_redis_clock and by_redis_clock.isdigit():
+        since = float(by_redis_clock)
+    else:
+        since = dates[0] or dates[1] or job.taken_at_ms
+    return max(0, round(job.taken_at_ms - since))
+
+
+def open_envelope(data: bytes) -> Envelope:
+    text = _decompress(data)
+    if text.startswith(b"\x80"):
+        raise BadJobError('The job is pickled. Make its Queue with serializer="json".')
+    flaw = None
+    try:
+        content = read_json(text)
+    except ValueError as error:
+        # Python's own JSON writes NaN. That is a mistake in the call, which deserves a result.
+        flaw = CallError("invalid_call", f"the call is not valid JSON: {error}")
+        try:
+            content = json.loads(text)
+        except (ValueError, RecursionError):
+            raise BadJobError(f"The job's data is not JSON: {error}.") from None
+    if isinstance(content, list) and len(content) == 4 and content[:2] == [FUNCTION_NAME, None]:
+        match content[2:]:
+            case [[call], {**others}] | [[], {"call": call, **others}] if not others:
+                return Envelope(call, flaw)
+        raise BadJobError(f"{FUNCTION_NAME} takes one argument, the call.")
+    raise BadJobError(
+        f'A flowcall worker runs only {FUNCTION_NAME}: ["{FUNCTION_NAME}", null, [call], {{}}].'
+    )
+
+
+def _decompress(data: bytes) -> bytes:
+    """RQ compresses a job's data, and also reads it plain."""
+    if data.startswith(b"["):
+        return data
+    try:
+        text = zlib.decompressobj().decompress(data, MAX_JOB_BYTES + 1)
+    except zlib.error:
+        return data
+    if len(text) > MAX_JOB_BYTES:
+        raise BadJobError(f"The job's data unpacks to over the limit of {MAX_JOB_BYTES:,} bytes.")
+    return text
+
+
+def _read_date(job: Job, name: str) -> float | None:
+    if not (text := job.fields[name]):
+        return None
+    try:
+        if _RQ_DATE.fullmatch(text):
+            return datetime.fromisoformat(text.decode()).timestamp() * 1000
+    except ValueError:
+        pass
+    raise BadJobError(f"The job's {name} must be a UTC time such as 2030-01-31T09:30:00.000Z.")
+
+
+def _as_name(value: object) -> str | None:
+    if isinstance(value, str) and 0 < len(value) <= _LONGEST_NAME:
+        return value.encode(errors="replace").decode()
+    return None

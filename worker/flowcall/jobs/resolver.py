@@ -1,0 +1,85 @@
+"""Turns the ids in a call into the definition and static parameters that it runs with."""
+
+import asyncio
+import contextlib
+
+from redis.exceptions import RedisError
+
+from flowcall.contract.call import Call, parse_reference
+from flowcall.contract.definition import Definition
+from flowcall.exceptions import CallError, NotFoundError, UnsealError
+from flowcall.jobs.envelope import Envelope
+from flowcall.runtime.invocation import Invocation
+from flowcall.store.calls import Found, References
+from flowcall.store.channel import RETRY_SECONDS
+from flowcall.store.connection import is_outage
+from flowcall.store.functions import FunctionStore
+from flowcall.store.static_parameters import StaticParameterStore
+
+_CACHED_DEFINITIONS = 512
+
+
+def list_references(envelope: Envelope) -> References:
+    function_id, version = None, None
+    if reference := envelope.name("function"):
+        with contextlib.suppress(CallError):  # reported when the whole call is checked
+            function_id, version = parse_reference(reference)
+    return References(function_id, version, envelope.name("flowId"))
+
+
+class Resolver:
+    def __init__(self, functions: FunctionStore, static_parameters: StaticParameterStore) -> None:
+        self._functions = functions
+        self._static_parameters = static_parameters
+        # By content, not by number: numbers start again if Redis is emptied.
+        self._definitions: dict[bytes, Definition] = {}
+
+    async def resolve(self, call: Call, found: Found, queued_ms: float) -> Invocation:
+        if isinstance(call.function, Definition):
+            definition, version = call.function, None
+        else:
+            definition, version = await self._find_definition(call.function, found)
+        try:
+            static = self._static_parameters.unseal(
+                call.flow_id or "", found.revision, found.sealed_parameters
+            )
+        except (NotFoundError, UnsealError) as error:
+            message = f'the static parameters of the flow "{call.flow_id}" cannot be read: {error}'
+            raise CallError("invalid_static_parameters", message) from None
+        return Invocation(
+            call=call,
+            definition=definition,
+            version=version,
+            static_parameters=static.values,
+            static_revision=static.revision,
+            queued_ms=queued_ms,
+        )
+
+    async def _find_definition(self, reference: str, found: Found) -> tuple[Definition, int]:
+        function_id, _ = parse_reference(reference)
+        if found.disabled:
+            raise CallError("disabled", f'the function "{function_id}" is disabled')
+        if found.version is None:
+            raise CallError("function_not_found", f'no function "{function_id}" is published')
+        version = int(found.version)
+        if found.digest is None:
+            message = f'the function "{function_id}" has no version {version}'
+            raise CallError("function_not_found", message)
+        # Taken out and put back, so that the least recently used comes first.
+        definition = self._definitions.pop(found.digest, None)
+        definition = definition or await self._read(function_id, version)
+        self._definitions[found.digest] = definition
+        if len(self._definitions) > _CACHED_DEFINITIONS:
+            del self._definitions[next(iter(self._definitions))]
+        return definition, version
+
+    async def _read(self, function_id: str, version: int) -> Definition:
+        while True:
+            try:
+                return await self._functions.read(function_id, version)
+            except NotFoundError as error:
+                raise CallError("function_not_found", str(error)) from None
+            except RedisError as error:
+                if not is_outage(error):
+                    raise
+            await asyncio.sleep(RETRY_SECONDS)

@@ -1,0 +1,151 @@
+"""Connections to Redis from a URL, directly or through Sentinel."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+import redis
+import redis.asyncio
+from redis.backoff import NoBackoff
+from redis.exceptions import (
+    AuthenticationError,
+    MasterDownError,
+    OutOfMemoryError,
+    ReadOnlyError,
+    RedisError,
+)
+
+from flowcall.exceptions import ConfigurationError, RedisUnavailableError
+
+TIMEOUT_SECONDS = 5
+_SENTINEL_PORT = 26379
+_SENTINEL_URL = re.compile(
+    r"redis(?P<tls>s?)\+sentinel://(?:(?P<username>[^:@/]*):(?P<password>.*)@)?"
+    r"(?P<hosts>[^@/?]+)/(?P<master>[^/?]+)(?:/(?P<db>\d+))?/?(?:\?(?P<query>.*))?"
+)
+_ADDRESS = re.compile(r"(?:\[(.+)\]|([^:]+))(?::(\d+))?")
+_URL_FORMS = (
+    "FLOWCALL_REDIS_URL must look like redis://[:password@]host:port/db, rediss://…, "
+    "unix:///path or redis+sentinel://[:password@]host:port,host:port/master/db."
+)
+_PASSING = (
+    redis.ConnectionError,
+    redis.TimeoutError,
+    MasterDownError,
+    OutOfMemoryError,
+    ReadOnlyError,
+)
+_DEFAULTS = {
+    "protocol": 2,
+    "socket_timeout": TIMEOUT_SECONDS,
+    "socket_connect_timeout": TIMEOUT_SECONDS,
+    "max_connections": 10_000,
+}
+
+
+def connect(url: str) -> redis.Redis:
+    """Opens no socket until the first command, and never sends a command twice."""
+    client: redis.Redis = _make_client(redis, url)
+    return client
+
+
+def connect_async(url: str) -> redis.asyncio.Redis:
+    client: redis.asyncio.Redis = _make_client(redis.asyncio, url)
+    return client
+
+
+def _make_client(library: Any, url: str) -> Any:
+    url = url.strip()
+    if found := _SENTINEL_URL.fullmatch(url):
+        return _through_sentinel(library, found)
+    try:
+        client = library.Redis.from_url(url, **_DEFAULTS)
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option in the query
+    except (TypeError, ValueError):
+        raise ConfigurationError(_URL_FORMS) from None
+    return client
+
+
+def _through_sentinel(library: Any, url: re.Match[str]) -> Any:
+    addresses = []
+    for host in url["hosts"].split(","):
+        if not (address := _ADDRESS.fullmatch(host.strip())):
+            raise ConfigurationError(_URL_FORMS)
+        addresses.append((address[1] or address[2], int(address[3] or _SENTINEL_PORT)))
+    query = {name: values[0] for name, values in parse_qs(url["query"] or "").items()}
+    tls: dict[str, object] = {"ssl": True} if url["tls"] else {}
+    tls |= {name: value for name, value in query.items() if tls and name.startswith("ssl_")}
+    sentinels = library.Sentinel(
+        addresses,
+        sentinel_kwargs={
+            "password": query.get("sentinel_password"),
+            "socket_timeout": 1,
+            "socket_connect_timeout": 1,
+            "retry": library.retry.Retry(NoBackoff(), 1),  # the next sentinel is the better bet
+            **tls,
+        },
+    )
+    return sentinels.master_for(
+        unquote(url["master"]),
+        db=int(url["db"] or 0),
+        username=unquote(url["username"] or "") or None,
+        password=unquote(url["password"] or "") or None,
+        **_DEFAULTS,
+        **tls,
+    )
+
+
+def describe_url(url: str) -> str:
+    """The URL without its credentials."""
+    return re.sub(r"(?<=//).*@", "", url).partition("?")[0]
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the same command may work later."""
+    return isinstance(error, _PASSING) or (
+        isinstance(error, RedisError)
+        and str(error).startswith(("BUSY", "MISCONF", "NOREPLICAS", "UNBLOCKED"))
+    )
+
+
+def unavailable(url: str, error: BaseException) -> RedisUnavailableError:
+    where = f"Redis at {describe_url(url)}"
+    cause = str(error).partition("\n")[0].rstrip(".")
+    if isinstance(error, AuthenticationError):
+        return RedisUnavailableError(f"{where} refused the password in FLOWCALL_REDIS_URL.")
+    if isinstance(error, redis.ResponseError):
+        return RedisUnavailableError(f"{where} refused a command: {cause}.")
+    return RedisUnavailableError(
+        f"Cannot reach {where} ({cause}). Start it, or set FLOWCALL_REDIS_URL."
+    )
+
+
+@contextmanager
+def translating_errors(url: str) -> Iterator[None]:
+    try:
+        yield
+    except RedisError as error:
+        raise unavailable(url, error) from None
+
+
+def require_version(connection: redis.Redis) -> None:
+    version = str(connection.info("server")["redis_version"])
+    if [int(part) for part in version.split(".")[:2]] < [6, 2]:
+        raise ConfigurationError(f"flowcall needs Redis 6.2 or later, and this is {version}.")
+
+
+def durability_problems(connection: redis.Redis) -> list[str]:
+    """The server's settings under which it may forget a call, so that a request is repeated."""
+    wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+    try:
+        actual = {name: connection.config_get(name).get(name) for name in wanted}
+    except redis.ResponseError:
+        return ["CONFIG GET is refused, so appendfsync and maxmemory-policy cannot be checked"]
+    return [
+        f"{name} is {actual[name]}, not {value}"
+        for name, value in wanted.items()
+        if actual[name] != value
+    ]

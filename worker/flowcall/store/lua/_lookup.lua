@@ -1,0 +1,19 @@
+-- What a call refers to: {version, disabled, definition's digest, revision, sealed parameters}.
+-- Reads args.function_id, args.version, args.flow and args.revision.
+local function look_up()
+  local found = { false, false, false, false, false }
+  if args.function_id then
+    local key = 'flowcall:function:' .. args.function_id
+    local state = call('HMGET', key, 'published', 'disabled')
+    found[1], found[2] = args.version or state[1], state[2]
+    found[3] = found[1] and call('HGET', key, 'digest:' .. found[1])
+  end
+  if args.flow then
+    local static = call('HMGET', 'flowcall:static:' .. args.flow, 'revision', 'sealed')
+    found[4], found[5] = args.revision or static[1], static[2]
+    if found[4] ~= static[1] then
+      found[5] = call('GET', 'flowcall:static-revision:' .. found[4] .. ':' .. args.flow)
+    end
+  end
+  return found
+end

@@ -1,0 +1,83 @@
+-- What RQ's own Job, Execution and Result write, so that `rq info` and stock clients work.
+-- Reads args.worker and args.date. A `job` is {id, queue, stream, worker, execution}.
+local RESULT_TTL = 500
+local worker_key = 'rq:worker:' .. args.worker
+
+-- Whoever removes a job from the intermediate list owns it.
+local function take_ticket(job)
+  return call('LREM', intermediate_key(job.queue), 1, job.id) == 1
+end
+
+local function remove_arguments(job, description)
+  call('HSET', job_key(job.id), 'data', '["flowcall.execute",null,[],{}]',
+    'description', description, 'origin', job.queue)
+end
+
+local function set_worker_state(from, to)
+  if call('HGET', worker_key, 'state') == from then call('HSET', worker_key, 'state', to) end
+end
+
+-- RQ fails a job whose execution has lapsed, so this one outlasts anything a lease allows.
+local function start_execution(job, worker, execution)
+  job.worker, job.execution = worker, execution
+  local name = job.id .. ':' .. execution
+  call('HSET', job_key(job.id), 'status', 'started', 'started_at', args.date,
+    'last_heartbeat', args.date, 'worker_name', worker)
+  call('EXPIRE', job_key(job.id), 2 * DAY)
+  call('HSET', 'rq:execution:' .. name, 'id', execution, 'job_id', job.id,
+    'created_at', now / 1000, 'last_heartbeat', now / 1000, 'worker_name', worker)
+  call('EXPIRE', 'rq:execution:' .. name, DAY)
+  call('ZADD', 'rq:executions:' .. job.id, seconds + DAY, execution)
+  call('EXPIRE', 'rq:executions:' .. job.id, DAY)
+  call('ZADD', 'rq:wip:' .. job.queue, seconds + DAY, name)
+  call('SADD', 'rq:worker:' .. worker .. ':executions', name)
+end
+
+local function end_execution(job)
+  local name = job.id .. ':' .. job.execution
+  call('DEL', 'rq:execution:' .. name)
+  call('ZREM', 'rq:executions:' .. job.id, job.execution)
+  call('ZREM', 'rq:wip:' .. job.queue, name)
+  call('SREM', 'rq:worker:' .. job.worker .. ':executions', name)
+end
+
+local function keep_outcome(job, registry, ttl)
+  call('ZADD', 'rq:' .. registry .. ':' .. job.queue, ttl < 0 and '+inf' or seconds + ttl, job.id)
+  for _, key in ipairs({ job_key(job.id), results_key(job.id) }) do
+    if ttl < 0 then call('PERSIST', key) else call('EXPIRE', key, ttl) end
+  end
+end
+
+local function tell_watchers(job, watchers, base64)
+  for inbox in string.gmatch(watchers or '', '%S+') do
+    call('PUBLISH', inbox, job.id .. ' ' .. base64)
+  end
+end
+
+-- Gives args.result (args.result_base64 for RQ) to everyone who waits on these jobs.
+local function deliver(jobs)
+  local streams = {}
+  for _, job in ipairs(jobs) do
+    local fields = call('HMGET', job_key(job.id), 'result_ttl', 'flowcall_watchers', 'data')
+    if fields[3] then -- else its owner has deleted it
+      call('HSET', job_key(job.id), 'status', 'finished', 'ended_at', args.date,
+        'worker_name', args.worker)
+      call('XADD', results_key(job.id), 'MAXLEN', 10, '*', 'type', 1, 'worker_name', args.worker,
+        'return_value', args.result_base64, 'execution_id', args.token,
+        'execution_started_at', (now - (args.run_ms or 0)) / 1000, 'execution_ended_at', now / 1000)
+      local ttl = string.match(fields[1] or '', '^%-?%d+$')
+      keep_outcome(job, 'finished', ttl and math.min(ttl, 3650 * DAY) or RESULT_TTL)
+      tell_watchers(job, fields[2], args.result_base64)
+    end
+    if job.stream and not streams[job.stream] then
+      streams[job.stream] = true
+      -- A key of another type there must not stop the step halfway.
+      local key = 'flowcall:results:' .. job.stream
+      local oldest = math.max(now - args.stream_age_ms, 0)
+      if not redis.pcall('XADD', key, 'MINID', oldest, '*', 'result', args.result).err then
+        call('PEXPIRE', key, args.stream_age_ms)
+      end
+    end
+  end
+  call('HINCRBY', worker_key, 'successful_job_count', #jobs)
+end

@@ -1,0 +1,13 @@
+-- Adds a sealed chunk to a running call's journal, once however often args.number is sent.
+local key = running_key(args.id)
+local running = call('HMGET', key, 'token', 'appended', 'cancelled')
+if running[1] ~= args.token then return 'lost' end
+
+if tonumber(args.number) > tonumber(running[2] or 0) then
+  if args.sending and running[3] then return 'cancelled' end
+  call('RPUSH', journal_key(args.id), args.chunk)
+  call('EXPIRE', journal_key(args.id), DAY)
+  call('HSET', key, 'appended', args.number)
+end
+call('ZADD', leases_key(args.queue), now + args.lease_ms, args.id)
+return 'written'

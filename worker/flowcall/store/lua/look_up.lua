@@ -1,0 +1,2 @@
+-- include lookup
+return look_up()
