@@ -96,12 +96,22 @@ def matches_wildcards(pattern: str, text: str) -> bool:
 
 
 def check_allowed_hosts(host: str, port: int, allowed_hosts: Sequence[str] | None) -> None:
-    """Applies a function's own list. An entry that is no host pattern allows nothing."""
+    """Applies a function's own list. A CIDR range in it allows URLs that spell an address."""
     if allowed_hosts is None:
         return
-    patterns = map(parse_host_pattern, allowed_hosts)
-    if not any(pattern and pattern.matches(host, port) for pattern in patterns):
+    if not any(_entry_allows(entry, host, port) for entry in allowed_hosts):
         raise EffectError("the function's allowedHosts does not list it", reason="egress")
+
+
+def _entry_allows(entry: str, host: str, port: int) -> bool:
+    if "/" not in entry:
+        pattern = parse_host_pattern(entry)
+        return pattern is not None and pattern.matches(host, port)
+    address = literal_address(host)
+    try:
+        return address is not None and address in ip_network(entry, strict=False)
+    except ValueError:
+        return False
 
 
 class EgressRules:
@@ -120,7 +130,7 @@ class EgressRules:
     def _parse_host(entry: str) -> HostPattern:
         pattern = parse_host_pattern(entry)
         # `10.*` would also match the name 10.example.com, wherever that points.
-        if pattern is None or (pattern.host.endswith("*") and pattern.host != "*"):
+        if pattern is None or (pattern.host != "*" and "*" in pattern.host.removeprefix("*.")):
             raise ConfigurationError(
                 f"FLOWCALL_ALLOW_PRIVATE: {entry!r} is neither a host nor a CIDR range; "
                 "write entries such as crm.internal, localhost:8080 or 10.0.0.0/8"

@@ -57,8 +57,10 @@ def _why_not_connected(error: Exception) -> tuple[str, str]:
         case ConnectionRefusedError():
             return "refused", "the connection was refused"
         case OSError(errno=int(number)):
-            return "unreachable", f"no connection was made ({os.strerror(number).lower()})"
-    return "unreachable", "the connection closed while it was being set up"
+            return "connect", f"no connection was made ({os.strerror(number).lower()})"
+        case ConnectionError() | aiohttp.ServerDisconnectedError():
+            return "connect", "the connection closed while it was being set up"
+    return "connect", "no connection was made"
 
 
 def _tls_failure(error: ssl.SSLError) -> str:

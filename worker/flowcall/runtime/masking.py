@@ -22,6 +22,8 @@ MAX_SECRET_BYTES = 1_100_000
 _NESTED_SECRETS = 64
 _NESTED_BYTES = 32_000
 _CACHE_CHARACTERS = 8_000_000
+# A shorter piece of a secret turns up in ordinary text by chance.
+_TELLING_LENGTH = 4
 
 _BASE64_BEFORE = re.compile(r"(?:%2[BbFf]|\\/|[A-Za-z0-9+/_-])\Z")
 _BASE64_AFTER = re.compile(r"(?:%2[BbFf]|\\/|[A-Za-z0-9+/_-])(?:=|%3[Dd]){0,2}")
@@ -154,7 +156,7 @@ class Masker:
             if "\n" in secret:
                 bare = (_LAYOUT.sub("", form) for form in (secret, as_console_shows(secret)))
                 self._search_without_layout.add(
-                    form for form in bare if len(form) >= MIN_SECRET_LENGTH // 2
+                    form for form in bare if len(form) >= _TELLING_LENGTH
                 )
         self._waiting.clear()
 
@@ -185,15 +187,15 @@ class Masker:
 
 def _find_cut(search: FormSearch, text: str, cut: bool, budget: Budget) -> Iterator[Span]:
     """The beginnings of secrets whose ends were cut off."""
-    stretches = [(0, len(text))] if cut else []
+    stretches = [(0, len(text), 1)] if cut else []
     if "... " in text:
         previous = 0
         for mark in _CUT.finditer(text):
-            stretches.append((previous, mark.start()))
+            stretches.append((previous, mark.start(), _TELLING_LENGTH))
             previous = mark.end()
-    for first, end in stretches:
+    for first, end, shortest in stretches:
         start = search.find_unfinished(text, first, end, budget)
-        if start is not None:
+        if start is not None and end - start >= shortest:
             yield start, end, ""
 
 

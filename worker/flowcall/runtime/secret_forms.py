@@ -61,7 +61,7 @@ def _text_forms(text: str, *, nested: bool) -> set[str]:
     if _NEVER_ESCAPED.fullmatch(text):
         return {text}
     in_urls, quoted = _url_encoded(text), _quoted(text)
-    forms = {text, *in_urls, *quoted, *_quoted(_json(text))}
+    forms = {text, *in_urls, *quoted, *_quoted(_json(text)), *_as_request(_well_formed(text))}
     if nested:
         forms |= _each(_quoted, in_urls | quoted)
         forms |= _each(_quoted, {_json(_json(text))})
@@ -132,6 +132,15 @@ def _in_parsed_urls(text: str) -> set[str]:
         written = ada_url.normalize_url(start + marked)[len(start) + 1 : -1]
         forms |= {written, written.partition("#")[0]}  # a request leaves the fragment behind
     return forms
+
+
+def _as_request(text: str) -> set[str]:
+    """A secret that is a URL, such as a webhook's, as it is sent and as messages name it."""
+    if not text.lower().startswith(("http://", "https://")) or not ada_url.check_url(text):
+        return set()
+    url = ada_url.URL(text)
+    sent = {url.href, url.href.partition("#")[0]}
+    return sent if url.pathname == "/" else {*sent, url.origin + url.pathname}
 
 
 def _component(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import ssl
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import aiohttp
@@ -12,13 +11,14 @@ from yarl import URL
 
 from flowcall.exceptions import ConfigurationError, EffectError
 from flowcall.runtime import connections
-from flowcall.runtime.connections import Attempt, ConnectionPool, GuardedResolver, current_attempt
+from flowcall.runtime.connections import Attempt, ConnectionPool, current_attempt
 from flowcall.runtime.decoding import ACCEPTED_ENCODINGS, BodyReader
 from flowcall.runtime.effect import HttpRequest, HttpResponse
 from flowcall.runtime.egress import EgressRules, literal_address
 from flowcall.runtime.failures import CONNECT_SECONDS, not_answered, not_connected
 from flowcall.runtime.outgoing import Outgoing
 from flowcall.runtime.redirects import follow_redirects
+from flowcall.runtime.resolvers import GuardedResolver, SystemResolver
 from flowcall.settings import Settings
 
 _MAX_HEADER_BYTES = 32 * 1024
@@ -29,7 +29,7 @@ class HttpTransport:
     def __init__(self, settings: Settings, *, resolver: AbstractResolver | None = None) -> None:
         self._rules = EgressRules(settings.allow_private)
         self._proxy = _parse_proxy(settings.proxy) if settings.proxy else None
-        self._tls = _tls_context(settings.ca_bundle) if settings.ca_bundle else _default_tls()
+        self._tls = _tls_context(settings.ca_bundle) if settings.ca_bundle else None
         self._resolver = resolver
         self._opened: tuple[aiohttp.ClientSession, GuardedResolver] | None = None
 
@@ -43,7 +43,7 @@ class HttpTransport:
             await guard.close()
 
     def _open(self) -> tuple[aiohttp.ClientSession, GuardedResolver]:
-        resolver = self._resolver or aiohttp.ThreadedResolver()
+        resolver = self._resolver or SystemResolver()
         guard = GuardedResolver(self._rules, resolver)
         session = aiohttp.ClientSession(
             # With a proxy the pool dials nothing else, and the operator chose that address.
@@ -146,16 +146,9 @@ def _with_defaults(hop: Outgoing) -> list[tuple[str, str]]:
     return [*hop.headers, *(header for header in defaults if header[0].lower() not in given)]
 
 
-@cache
-def _default_tls() -> ssl.SSLContext:
-    return _tls_context(None)
-
-
-def _tls_context(ca_bundle: Path | None) -> ssl.SSLContext:
+def _tls_context(ca_bundle: Path) -> ssl.SSLContext:
     context = ssl.create_default_context()
     context.set_alpn_protocols(["http/1.1"])
-    if ca_bundle is None:
-        return context
     try:
         # As text, so that a BOM, or a comment that is not ASCII, does no harm.
         context.load_verify_locations(cadata=ca_bundle.read_text("ascii", "ignore"))

@@ -1,0 +1,93 @@
+"""Looks host names up, and keeps back the addresses that functions may not reach."""
+
+import asyncio
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_address
+
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from flowcall.exceptions import EffectError
+from flowcall.runtime.egress import EgressRules
+
+_LOOKUP_THREADS = 32
+_JUDGEMENT_SECONDS = 10.0
+_MAX_JUDGEMENTS = 1024
+
+
+class SystemResolver(AbstractResolver):
+    """Has threads of its own: a few stuck look-ups would fill the event loop's for every call."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(_LOOKUP_THREADS, "flowcall-dns")
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> list[ResolveResult]:
+        found = await asyncio.get_running_loop().run_in_executor(
+            self._threads, socket.getaddrinfo, host, port, family, socket.SOCK_STREAM
+        )
+        return [
+            ResolveResult(
+                hostname=host, host=str(address[0]), port=port, family=kind, proto=proto, flags=0
+            )
+            for kind, _, proto, _, address in found
+        ]
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+class GuardedResolver(AbstractResolver):
+    """Gives only the addresses that the rules allow.
+
+    The pool dials and caches nothing else, and the rules never change, so neither a cached answer
+    nor a pooled connection can lead anywhere that a fresh one could not.
+    """
+
+    def __init__(self, rules: EgressRules, resolver: AbstractResolver) -> None:
+        self._rules = rules
+        self._resolver = resolver
+        self._judged_until: dict[tuple[str, int], float] = {}
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> list[ResolveResult]:
+        allowed, refusal = await self._judge(host, port, family)
+        if refusal and not allowed:
+            raise refusal
+        return allowed
+
+    async def check_for_proxy(self, host: str, port: int) -> None:
+        """A proxy picks the address itself, so every address of the name must be allowed."""
+        now = time.monotonic()
+        if self._rules.lists(host, port) or self._judged_until.get((host, port), 0) > now:
+            return
+        try:
+            _, refusal = await self._judge(host, port, socket.AF_UNSPEC)
+        except (OSError, UnicodeError):
+            raise EffectError(
+                "its name was not found in DNS; if only the proxy can look it up, "
+                "list it in FLOWCALL_ALLOW_PRIVATE",
+                reason="dns",
+            ) from None
+        if refusal:
+            raise refusal
+        if len(self._judged_until) >= _MAX_JUDGEMENTS:
+            self._judged_until.clear()
+        self._judged_until[host, port] = now + _JUDGEMENT_SECONDS
+
+    async def _judge(
+        self, host: str, port: int, family: socket.AddressFamily
+    ) -> tuple[list[ResolveResult], EffectError | None]:
+        allowed, first_refusal = [], None
+        for found in await self._resolver.resolve(host, port, family):
+            if refusal := self._rules.refusal(host, port, ip_address(found["host"])):
+                first_refusal = first_refusal or refusal
+            else:
+                allowed.append(found)
+        return allowed, first_refusal
+
+    async def close(self) -> None:
+        await self._resolver.close()
