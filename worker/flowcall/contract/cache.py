@@ -10,7 +10,7 @@ _OVERHEAD_BYTES = 2048
 
 
 class ContentCache(Generic[T]):
-    """Drops the least recently used. It counts bytes, as one key may be a thousand times another."""
+    """Drops the least recently used. It counts bytes, since keys differ so much in size."""
 
     def __init__(self, max_bytes: int) -> None:
         self._room = max_bytes

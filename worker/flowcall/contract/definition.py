@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
@@ -22,10 +22,13 @@ from flowcall.contract.wire import Mistakes, StrictModel, list_problems
 from flowcall.contract.wording import Problem, kind_of
 from flowcall.exceptions import DefinitionError
 
+if TYPE_CHECKING:
+    from flowcall.contract.schema.declaration import Declaration
+
 __all__ = ["FUNCTION_ID", "Definition", "Mock", "SavedTest", "parse_definition"]
 
 FUNCTION_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_HOST = re.compile(r"\*|(\*\.)?[^\s/*@?#,]+(/\d{1,3})?")
+_HOST = re.compile(r"\*|(\*\.)?[^\s/*@?#,]+")
 
 _parsed: ContentCache["Definition"] = ContentCache(32 * MB)
 
@@ -36,8 +39,27 @@ def _check_host(host: str) -> str:
     return host
 
 
-_Schema = dict[str, Any]
-_Fields = dict[str, Any]
+def _check_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    _declaration(schema)
+    return schema
+
+
+def _check_fields(schema: dict[str, Any]) -> dict[str, Any]:
+    declaration = _declaration(schema)
+    if "object" not in declaration.shapes.of(declaration.root).possible_types:
+        raise Mistakes([(("type",), 'must be "object", with each field under `properties`')])
+    return schema
+
+
+def _declaration(schema: dict[str, Any]) -> "Declaration":
+    # Imported here: a client that only names stored functions never needs the validator.
+    from flowcall.contract.schema.declaration import check_declaration
+
+    return check_declaration(schema)
+
+
+_Schema = Annotated[dict[str, Any], AfterValidator(_check_schema)]
+_Fields = Annotated[dict[str, Any], AfterValidator(_check_fields)]
 
 
 class Definition(StrictModel, frozen=True):

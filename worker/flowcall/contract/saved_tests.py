@@ -19,7 +19,7 @@ _PARTS: dict[str, type[WireModel]] = {
 class Mock(StrictModel, frozen=True):
     """The answer to a request, or with `fail` the way it fails. A body that is not text is JSON."""
 
-    method: Annotated[str, Field(min_length=1)] = "GET"
+    method: Annotated[str, Field(min_length=1)] | None = None  # any
     url: Annotated[str, Field(min_length=1)]
     status: Annotated[int, Field(strict=True, ge=200, le=599)] = 200
     headers: dict[str, str] = Field(default_factory=dict)
@@ -28,8 +28,8 @@ class Mock(StrictModel, frozen=True):
 
     @field_validator("method")
     @classmethod
-    def _upper_case(cls, method: str) -> str:
-        return method.upper()
+    def _upper_case(cls, method: str | None) -> str | None:
+        return method and method.upper()
 
     @field_validator("headers", mode="before")
     @classmethod

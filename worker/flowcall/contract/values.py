@@ -1,7 +1,10 @@
 """Checks that a value is JSON, and within the limits of size and depth."""
 
+import json
 import math
 from typing import Any
+
+import orjson
 
 from flowcall.contract.json_text import write_json
 from flowcall.contract.limits import MAX_DEPTH, describe_excess
@@ -29,6 +32,16 @@ def measure(value: Any, max_bytes: int, *, max_depth: int = MAX_DEPTH) -> bytes:
     if len(text) > max_bytes:
         raise UnfitValueError("limit_exceeded", describe_excess(len(text), max_bytes))
     return text
+
+
+def well_formed(value: Any) -> Any:
+    """The value with U+FFFD for each half of an emoji, which UTF-8 cannot hold."""
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        text = json.dumps(value, ensure_ascii=False)
+        return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return value
 
 
 class _Survey:

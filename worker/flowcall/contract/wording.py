@@ -53,9 +53,9 @@ def show(value: Any) -> str:
     return kind_of(value)
 
 
-def list_some(names: Sequence[str], most: int = 25) -> str:
+def list_some(names: Sequence[str], most: int = 25, joint: str = ", ") -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return joint.join(names[:most]) + rest
 
 
 def nearest(word: str, known: Iterable[str], *, likeness: float = 0.6) -> str | None:

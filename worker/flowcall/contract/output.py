@@ -1,0 +1,108 @@
+"""Checks what a function returned against what it declares."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from flowcall.contract.definition import Definition
+from flowcall.contract.result import Notice
+from flowcall.contract.schema.budget import Budget
+from flowcall.contract.schema.declaration import declaration_of
+from flowcall.contract.schema.mismatches import REQUIRED, describe_mismatches, find_mismatches
+from flowcall.contract.values import well_formed
+from flowcall.contract.wording import Problem, kind_of, list_some, show, suggest
+from flowcall.exceptions import CallError
+
+_KEYS = ("response", "contextAdditions", "event")
+_RIGHT_SHAPE = "return { response, contextAdditions, event }, each optional"
+_MAX_WARNINGS = 10
+
+
+@dataclass(frozen=True)
+class Output:
+    response: Any = None
+    context_additions: dict[str, Any] = field(default_factory=dict)
+    event: str | None = None
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def check_output(definition: Definition, returned: Any) -> Output:
+    """Raises CallError `invalid_output`, naming every bad field and quoting no value."""
+    if returned is None:
+        return Output()
+    _check_envelope(returned)
+    returned = well_formed(returned)
+    warnings = _warn(
+        "unknown_output_key",
+        "the returned key {} was ignored",
+        [key for key in returned if key not in _KEYS],
+        list(_KEYS),
+    )
+    problems: list[Problem] = []
+    if definition.response and "response" in returned:
+        declaration = declaration_of(definition.response)
+        found = find_mismatches(declaration, returned["response"], Budget("response"))
+        problems += [(("response", *path), what) for path, what in found]
+
+    additions = returned.get("contextAdditions")
+    if isinstance(additions, dict):
+        _check_additions(definition, additions, problems, warnings)
+    elif additions is not None:
+        problems.append((("contextAdditions",), f"must be an object, not {kind_of(additions)}"))
+
+    event = returned.get("event")
+    if event is not None and not isinstance(event, str):
+        problems.append((("event",), f"must be one string or null, not {kind_of(event)}"))
+    elif event is not None and event not in definition.emitted_events:
+        message = "the event {} is not in emittedEvents"
+        warnings += _warn("undeclared_event", message, [event], definition.emitted_events)
+
+    if problems:
+        raise CallError("invalid_output", describe_mismatches(problems))
+    return Output(returned.get("response"), additions or {}, event, warnings)
+
+
+def _check_envelope(returned: Any) -> None:
+    if not isinstance(returned, dict):
+        what, hint = kind_of(returned), ""
+    elif returned and not any(key in returned for key in _KEYS):
+        what = f"an object with only {list_some([show(key) for key in returned], 5)}"
+        hints = (suggest(key, _KEYS) for key in list(returned)[:5])
+        hint = next(filter(None, hints), "")
+    else:
+        return
+    raise CallError(
+        "invalid_output",
+        f"the function returned {what}{hint}: {_RIGHT_SHAPE}, as in return {{ response: value }}",
+    )
+
+
+def _check_additions(
+    definition: Definition,
+    additions: dict[str, Any],
+    problems: list[Problem],
+    warnings: list[Notice],
+) -> None:
+    declaration = declaration_of(definition.emitted_context_additions)
+    budget = Budget("contextAdditions")
+    takes_any = any(not node.never for node in declaration.other_fields)
+    declared = {key for key in additions if takes_any or declaration.declares(key, budget)}
+    warnings += _warn(
+        "undeclared_context_addition",
+        "the context addition {} is not in emittedContextAdditions",
+        [key for key in additions if key not in declared],
+        list(declaration.names),
+    )
+    if not additions:
+        return
+    # Null removes a key from the context, so it is always allowed, even for a required one.
+    kept = {key: item for key, item in additions.items() if key in declared and item is not None}
+    for path, what in find_mismatches(declaration, kept, budget):
+        if not (len(path) == 1 and path[0] in additions and what.startswith(REQUIRED)):
+            problems.append((("contextAdditions", *path), what))
+
+
+def _warn(code: str, message: str, names: list[str], known: list[str]) -> list[Notice]:
+    messages = [message.format(show(name)) + suggest(name, known) for name in names[:_MAX_WARNINGS]]
+    if len(names) > _MAX_WARNINGS:
+        messages.append(f"the same goes for {len(names) - _MAX_WARNINGS:,} more")
+    return [Notice(code=code, message=message) for message in messages]

@@ -1,0 +1,155 @@
+"""A declaration, ready for use. Equal content shares one, since inline functions repeat theirs."""
+
+from functools import cached_property
+from typing import Any
+
+from jsonschema_rs import Draft202012Validator, ValidationError
+
+from flowcall.contract.cache import ContentCache
+from flowcall.contract.json_text import read_json, write_json
+from flowcall.contract.limits import MAX_SCHEMA_BYTES, MB
+from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
+from flowcall.contract.schema.dialect import ASSERTIONS
+from flowcall.contract.schema.node import Node
+from flowcall.contract.schema.patterns import BACKTRACKING, LINEAR, Pattern
+from flowcall.contract.schema.reach import Atlas, Reach
+from flowcall.contract.schema.reader import Reader
+from flowcall.contract.schema.shape import Shapes
+from flowcall.contract.values import UnfitValueError, measure, well_formed
+from flowcall.contract.wire import Mistakes
+
+_UNITS_TO_COMPILE_PER_NODE = 1_000
+
+_declarations: ContentCache["Declaration"] = ContentCache(4 * MB)
+
+
+def declaration_of(schema: dict[str, Any]) -> "Declaration":
+    """Raises Mistakes if it is not a schema that can be checked."""
+    content = write_json(schema)
+    return _declarations.get(content) or _declarations.put(content, Declaration(content))
+
+
+def check_declaration(schema: dict[str, Any]) -> "Declaration":
+    """As `declaration_of`, for a schema that is not yet known to be JSON of a fair size."""
+    try:
+        measure(schema, MAX_SCHEMA_BYTES)
+    except UnfitValueError as error:
+        raise Mistakes([(error.path, error.message)]) from None
+    return declaration_of(schema)
+
+
+class Declaration:
+    def __init__(self, content: bytes) -> None:
+        document = well_formed(read_json(content))
+        if "type" not in document and ("properties" in document or "required" in document):
+            document["type"] = "object"
+        reader = Reader(document)
+        self.root = reader.root
+        self.shapes = Shapes()
+        self._atlas = Atlas()
+        self._engine = BACKTRACKING if reader.backtracks else LINEAR
+        self._numbers = {node: number for number, node in enumerate(reader.nodes)}
+        self._validators: dict[Node, tuple[Draft202012Validator, int]] = {}
+        self._own_validators: dict[Node, Draft202012Validator] = {}
+        try:
+            self._validator(self.root)
+        except ValidationError as error:
+            raise Mistakes([((), error.message)]) from None
+
+    def reach(self, budget: Budget, node: Node | None = None) -> Reach:
+        return self._atlas.reach([(node or self.root, 1)], budget)
+
+    def accepts(self, node: Node, value: Any, budget: Budget) -> bool:
+        self.reach(budget, node).pay_for(value, budget)
+        validator, compiling = self._validator(node)
+        budget.spend_once(node, compiling)
+        budget.spend(5 * UNITS_PER_STEP)
+        return validator.is_valid(value)
+
+    def consequences(self, node: Node, value: Any, budget: Budget) -> list[Node]:
+        """The schemas that the node's `if` and `dependentSchemas` bring into force."""
+        dependent = node.named.get("dependentSchemas", {}) if isinstance(value, dict) else {}
+        budget.spend(len(dependent) * UNITS_PER_STEP)
+        found = [schema for name, schema in dependent.items() if name in value]
+        if "if" in node.one:
+            branch = "then" if self.accepts(node.one["if"], value, budget) else "else"
+            found += [node.one[branch]] if branch in node.one else []
+        return found
+
+    def own_errors(self, node: Node, value: Any) -> list[ValidationError]:
+        """What the node's own keywords find, leaving aside the schemas inside it."""
+        if node not in self._own_validators:
+            self._own_validators[node] = self._compile(_assertions(node))
+        return list(self._own_validators[node].iter_errors(value))
+
+    @cached_property
+    def top(self) -> list[Node]:
+        """Every schema that may be tried on the whole value."""
+        return list(self.reach(Budget("the schema")).nodes)
+
+    @cached_property
+    def names(self) -> dict[str, None]:
+        """The fields that it mentions, in any branch, in the order written."""
+        nodes = sorted(self.top, key=self._numbers.__getitem__)
+        return {
+            name: None
+            for node in nodes
+            for name in (*node.properties, *node.keywords.get("required", ()))
+        }
+
+    def declares(self, key: str, budget: Budget) -> bool:
+        return key in self.names or any(
+            pattern.matches(key, budget) for pattern in self._key_patterns
+        )
+
+    @cached_property
+    def other_fields(self) -> list[Node]:
+        """What it says of the fields that it does not name."""
+        keywords = ("additionalProperties", "unevaluatedProperties")
+        return [node.one[name] for node in self.top for name in keywords if name in node.one]
+
+    @cached_property
+    def _key_patterns(self) -> list[Pattern]:
+        return [pattern for node in self.top for pattern, _ in node.key_patterns]
+
+    def _validator(self, node: Node) -> tuple[Draft202012Validator, int]:
+        """A validator, and what compiling it cost."""
+        if node not in self._validators:
+            written: list[Node] = []
+            document = self._write(node, written)
+            library = {}
+            for each in written:  # grows as it goes
+                target = each.one.get("$ref")
+                if target and (name := str(self._numbers[target])) not in library:
+                    library[name] = self._write(target, written)
+            validator = self._compile({"allOf": [document], "$defs": library})
+            self._validators[node] = validator, sum(map(_cost_to_compile, written))
+        return self._validators[node]
+
+    def _write(self, node: Node, written: list[Node]) -> dict[str, Any] | bool:
+        """The node as plain 2020-12, where a `$ref` can only point into the one `$defs`."""
+        written.append(node)
+        if node.never:
+            return False
+        document = _assertions(node)
+        for keyword, child in node.one.items():
+            is_reference = keyword == "$ref"
+            document[keyword] = (
+                f"#/$defs/{self._numbers[child]}" if is_reference else self._write(child, written)
+            )
+        for keyword, children in node.many.items():
+            document[keyword] = [self._write(child, written) for child in children]
+        for keyword, by_name in node.named.items():
+            document[keyword] = {name: self._write(c, written) for name, c in by_name.items()}
+        return document
+
+    def _compile(self, document: dict[str, Any]) -> Draft202012Validator:
+        return Draft202012Validator(document, offline=True, pattern_options=self._engine, mask="it")
+
+
+def _assertions(node: Node) -> dict[str, Any]:
+    return {name: value for name, value in node.keywords.items() if name in ASSERTIONS}
+
+
+def _cost_to_compile(node: Node) -> int:
+    return _UNITS_TO_COMPILE_PER_NODE + 50 * len(node.keywords.get("enum", ()))

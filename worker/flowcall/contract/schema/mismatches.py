@@ -1,0 +1,181 @@
+"""Says why a value breaks its schema, field by field, in words that a model can act on.
+
+The validator's own list is no good for this: it is built whole however long it is, quotes values,
+and for an anyOf says only that nothing matched.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from jsonschema_rs import ValidationError
+
+from flowcall.contract.schema.budget import Budget, OverBudgetError
+from flowcall.contract.schema.declaration import Declaration
+from flowcall.contract.schema.node import Node
+from flowcall.contract.schema.phrases import describe_rule, describe_shape
+from flowcall.contract.wire import MAX_PROBLEMS
+from flowcall.contract.wording import KeyPath, Problem, kind_of, list_some, name_path, show, suggest
+
+REQUIRED = "is required"
+
+
+class _EnoughError(Exception):
+    pass
+
+
+def find_mismatches(
+    declaration: Declaration, value: Any, budget: Budget, *, quote: bool = False
+) -> list[Problem]:
+    """Empty if the value is valid. With `quote`, short values that are not secret are shown."""
+    if declaration.accepts(declaration.root, value, budget):
+        return []
+    finder = _Finder(declaration, Budget("the explanation"), quote)
+    with suppress(_EnoughError, OverBudgetError):
+        finder.explain(declaration.root, value, ())
+    return list(dict.fromkeys(finder.problems)) or [((), "does not match its schema")]
+
+
+def describe_mismatches(problems: list[Problem], prefix: KeyPath = (), whole: str = "") -> str:
+    sentences = [
+        f"{name_path((*prefix, *path)) or whole} {what}" for path, what in problems[:MAX_PROBLEMS]
+    ]
+    return "; ".join(sentences) + ("; and more" if len(problems) > MAX_PROBLEMS else "")
+
+
+class _Finder:
+    def __init__(self, declaration: Declaration, budget: Budget, quote: bool) -> None:
+        self.problems: list[Problem] = []
+        self._declaration = declaration
+        self._budget = budget
+        self._quote = quote
+
+    def explain(self, node: Node, value: Any, path: KeyPath) -> None:
+        if self._accepts(node, value):
+            return
+        before = len(self.problems)
+        errors = self._declaration.own_errors(node, value)
+        # With the wrong type, the other rules are beside the point.
+        if node.never or any(error.kind.name in ("type", "enum", "const") for error in errors):
+            self._add_wrong_kind(node, value, path)
+            return
+        for error in errors:
+            self._add_broken_rule(node, error, value, path)
+        for other in node.always() + self._declaration.consequences(node, value, self._budget):
+            self.explain(other, value, path)
+        for keyword in ("anyOf", "oneOf"):
+            if keyword in node.many:
+                self._explain_choice(node, keyword, value, path)
+        if isinstance(value, dict):
+            self._explain_fields(node, value, path)
+        elif isinstance(value, list):
+            self._explain_items(node, value, path)
+        if "not" in node.one and self._accepts(node.one["not"], value):
+            self._add(path, f"must not be {self._describe(node.one['not'])}")
+        if len(self.problems) == before:
+            self._explain_leftovers(node, value, path)
+
+    def _explain_fields(self, node: Node, value: dict[str, Any], path: KeyPath) -> None:
+        for key, item in value.items():
+            if "propertyNames" in node.one and not self._accepts(node.one["propertyNames"], key):
+                wanted = self._describe(node.one["propertyNames"])
+                self._add((*path, key), f"is not an allowed name: each must be {wanted}")
+            for child in node.for_key(key, self._budget):
+                if child.never:
+                    self._add_unknown_field(key, list(node.properties), path)
+                else:
+                    self.explain(child, item, (*path, key))
+
+    def _explain_items(self, node: Node, value: list[Any], path: KeyPath) -> None:
+        for index, item in enumerate(value):
+            for child in node.for_index(index):
+                self.explain(child, item, (*path, index))
+        if wanted := node.one.get("contains"):
+            count = sum(self._accepts(wanted, item) for item in value)
+            least, most = node.keywords.get("minContains", 1), node.keywords.get("maxContains")
+            if count < least or (most is not None and count > most):
+                amount = f"at least {least}" if count < least else f"at most {most}"
+                self._add(path, f"must have {amount} of its items be {self._describe(wanted)}")
+
+    def _explain_choice(self, node: Node, keyword: str, value: Any, path: KeyPath) -> None:
+        branches = node.many[keyword]
+        matching = [branch for branch in branches if self._accepts(branch, value)]
+        if len(matching) > 1 and keyword == "oneOf":
+            forms = " and ".join(self._describe(branch) for branch in matching[:5])
+            self._add(path, f"must fit exactly one of its forms, but is both {forms}")
+        if matching:
+            return
+        shapes = self._declaration.shapes
+        meant = [b for b in branches if shapes.of(b).could_take(value, self._budget)]
+        if len(meant) == 1:
+            self.explain(meant[0], value, path)
+        elif meant and isinstance(value, dict | list):
+            ways = [self._needs(branch, value, path) for branch in meant[:5]]
+            self._add(path, f"must fit one of its forms: either {', or '.join(ways)}")
+        else:
+            forms = list_some(list(dict.fromkeys(map(self._describe, branches))), joint=" or ")
+            self._add(path, f"must be {forms}, not {self._show(value, path)}")
+
+    def _needs(self, branch: Node, value: Any, path: KeyPath) -> str:
+        """The first few things that keep the value from being this form."""
+        finder = _Finder(self._declaration, self._budget, self._quote)
+        with suppress(_EnoughError):
+            finder.explain(branch, value, path)
+        needs = [f"{name_path(at) or 'it'} {what}" for at, what in finder.problems[:3]]
+        return " and ".join(needs) if sum(map(len, needs)) < 1000 else self._describe(branch)
+
+    def _explain_leftovers(self, node: Node, value: Any, path: KeyPath) -> None:
+        before = len(self.problems)
+        if isinstance(value, dict) and (rest := node.one.get("unevaluatedProperties")):
+            nodes = self._declaration.reach(self._budget, node).nodes
+            known = [name for other in nodes for name in other.properties]
+            for key in [key for key in value if not any(key in n.properties for n in nodes)]:
+                if rest.never:
+                    self._add_unknown_field(key, known, path)
+                else:
+                    self.explain(rest, value[key], (*path, key))
+        if len(self.problems) == before:
+            self._add(path, "holds something that its schema does not allow")
+
+    def _add_wrong_kind(self, node: Node, value: Any, path: KeyPath) -> None:
+        if node.never:
+            self._add(path, "is not allowed")
+        else:
+            self._add(path, f"must be {self._describe(node)}, not {self._show(value, path)}")
+
+    def _add_broken_rule(
+        self, node: Node, error: ValidationError, value: Any, path: KeyPath
+    ) -> None:
+        if error.kind.name == "required":
+            name = error.kind.as_dict()["property"]
+            wanted = (
+                f" ({self._describe(node.properties[name])})" if name in node.properties else ""
+            )
+            self._add((*path, name), REQUIRED + wanted)
+            return
+        keyword = str(error.schema_path[0])
+        rule = describe_rule(keyword, node.keywords[keyword])
+        if isinstance(value, dict | list) or (shown := self._show(value, path)) == kind_of(value):
+            self._add(path, f"must {rule}")
+        else:
+            self._add(path, f"must {rule}, but is {shown}")
+
+    def _add_unknown_field(self, key: str, known: list[str], path: KeyPath) -> None:
+        hint = suggest(key, known) or (f" (the fields are {list_some(known)})" if known else "")
+        self._add((*path, key), f"is not a known field{hint}")
+
+    def _add(self, path: KeyPath, what: str) -> None:
+        self.problems.append((path, what))
+        if len(self.problems) > MAX_PROBLEMS:
+            raise _EnoughError
+
+    def _accepts(self, node: Node, value: Any) -> bool:
+        return self._declaration.accepts(node, value, self._budget)
+
+    def _describe(self, node: Node) -> str:
+        return describe_shape(self._declaration.shapes, node)
+
+    def _show(self, value: Any, path: KeyPath) -> str:
+        reach = self._declaration.reach(self._budget)
+        for step in path:
+            reach = reach.step(step, self._budget)
+        return show(value) if self._quote and not reach.holds_secret else kind_of(value)

@@ -1,0 +1,60 @@
+"""One schema within a declaration, linked to those that it holds or refers to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from flowcall.contract.schema.budget import Budget
+from flowcall.contract.schema.patterns import Pattern
+from flowcall.contract.wording import KeyPath
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    path: KeyPath
+    keywords: dict[str, Any] = field(default_factory=dict)  # those that hold no schema
+    one: dict[str, "Node"] = field(default_factory=dict)  # `items`, `not`, `$ref`, ...
+    many: dict[str, list["Node"]] = field(default_factory=dict)  # `anyOf`, `prefixItems`, ...
+    named: dict[str, dict[str, "Node"]] = field(default_factory=dict)  # `properties`, ...
+    pattern: Pattern | None = None
+    key_patterns: list[tuple[Pattern, "Node"]] = field(default_factory=list)
+    never: bool = False  # the schema `false`
+    holds_secret: bool = False  # here or anywhere below
+
+    @property
+    def properties(self) -> dict[str, "Node"]:
+        return self.named.get("properties", {})
+
+    def always(self) -> list["Node"]:
+        """The other schemas that this same value must match."""
+        referred = [self.one["$ref"]] if "$ref" in self.one else []
+        return referred + self.many.get("allOf", [])
+
+    def choices(self) -> list[list["Node"]]:
+        return [self.many[keyword] for keyword in ("anyOf", "oneOf") if keyword in self.many]
+
+    def beside(self) -> list["Node"]:
+        """Every other schema that may be tried on this same value."""
+        found = self.always() + [branch for choice in self.choices() for branch in choice]
+        found += [self.one[name] for name in ("not", "if", "then", "else") if name in self.one]
+        return found + list(self.named.get("dependentSchemas", {}).values())
+
+    def for_key(self, key: str, budget: Budget) -> list["Node"]:
+        found = [self.properties[key]] if key in self.properties else []
+        found += [node for pattern, node in self.key_patterns if pattern.matches(key, budget)]
+        if not found and "additionalProperties" in self.one:
+            return [self.one["additionalProperties"]]
+        return found
+
+    def for_index(self, index: int) -> list["Node"]:
+        prefix = self.many.get("prefixItems", [])
+        if index < len(prefix):
+            return [prefix[index]]
+        return [self.one["items"]] if "items" in self.one else []
+
+    def linked(self) -> Iterator["Node"]:
+        yield from self.one.values()
+        for nodes in self.many.values():
+            yield from nodes
+        for by_name in self.named.values():
+            yield from by_name.values()

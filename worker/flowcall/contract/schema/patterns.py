@@ -1,0 +1,72 @@
+"""Regular expressions in schemas, and the most that matching one can cost."""
+
+import re
+
+from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions, ValidationError
+
+from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
+
+MAX_PATTERN_SIZE = 20_000
+_BACKTRACK_LIMIT = 10_000
+
+LINEAR = RegexOptions()
+BACKTRACKING = FancyRegexOptions(backtrack_limit=_BACKTRACK_LIMIT)
+
+_TOKEN = re.compile(
+    r"\{(?P<least>\d{1,9})(?:,(?P<most>\d{0,9}))?\}|\\[pPu]\{\w*\}|\\.|\[(?:\\.|[^\]\\])*\]?|.",
+    re.DOTALL,
+)
+
+
+class Pattern:
+    """Raises ValueError if the source is no regular expression, or is too large."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._atoms, self.size = _measure(source)
+        if self.size > MAX_PATTERN_SIZE:
+            raise ValueError("repeats too much: use minLength and maxLength to bound the length")
+        # Only lookaround and backreferences need the engine that backtracks.
+        for engine in (LINEAR, BACKTRACKING):
+            try:
+                self._validator = Draft202012Validator({"pattern": source}, pattern_options=engine)
+            except ValidationError:
+                continue
+            self.backtracks = engine is BACKTRACKING
+            return
+        raise ValueError("is not a regular expression")
+
+    def share_engine_with_backtracking(self) -> None:
+        """One schema has one engine, and that one backtracks over word boundaries too."""
+        self.backtracks = self.backtracks or "\\b" in self.source.lower()
+
+    def cost(self, length: int) -> int:
+        one_pass = length * min(self.size, self._atoms * length)
+        if not self.backtracks:
+            return UNITS_PER_STEP + one_pass
+        return one_pass + _BACKTRACK_LIMIT * (4 + length // 4)
+
+    def matches(self, text: str, budget: Budget) -> bool:
+        budget.spend(self.cost(len(text)))
+        return self._validator.is_valid(text.encode("utf-8", "replace").decode())
+
+
+def _measure(source: str) -> tuple[int, int]:
+    """How many characters and classes it has: as written, and with each `{n,m}` written out."""
+    groups = [0]
+    atoms = last = 0
+    for token in _TOKEN.finditer(source):
+        if token["least"]:
+            copies = max(int(token["least"]), int(token["most"] or 0), 1)
+            groups[-1] = min(groups[-1] + last * (copies - 1), MAX_PATTERN_SIZE + 1)
+            last = min(last * copies, MAX_PATTERN_SIZE + 1)
+        elif token[0] == "(":
+            groups.append(0)
+        elif token[0] == ")" and len(groups) > 1:
+            last = groups.pop()
+            groups[-1] += last
+        elif token[0] not in "^$|?*+":
+            atoms += 1
+            last = 1
+            groups[-1] += 1
+    return atoms, sum(groups)

@@ -1,0 +1,142 @@
+"""Everything that may be tried at one place in a value, whichever branches turn out to match."""
+
+from collections import Counter
+from typing import Any
+
+from flowcall.contract.limits import MAX_DEPTH
+from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
+from flowcall.contract.schema.node import Node
+
+_MAX_REMEMBERED = 2_000
+_UNITS_PER_NODE = 5
+_UNITS_TO_BUILD_PER_NODE = 300
+# To learn what is left over, the validator goes through the neighbouring schemas again.
+_PASSES_FOR_UNEVALUATED = 3
+
+
+class Reach:
+    """The schemas, each with how often it may be tried. This gives the cost, and the secrets."""
+
+    def __init__(self, atlas: "Atlas", tries: Counter[Node], secret: bool, hashed: int) -> None:
+        self.nodes = tries
+        self.secret = secret or any(node.keywords.get("secret") for node in tries)
+        self.holds_secret = self.secret or any(node.holds_secret for node in tries)
+        self._atlas = atlas
+        self._hashed = hashed + sum(
+            n for node, n in tries.items() if "uniqueItems" in node.keywords
+        )
+        self._cost = UNITS_PER_STEP + self._hashed * _UNITS_PER_NODE
+        self._cost += sum(n * _cost_of(node) for node, n in tries.items())
+        self._scans = self._hashed + sum(tries.values())
+        self._patterns = [(node.pattern, n) for node, n in tries.items() if node.pattern]
+        self._key_patterns = [(p, n) for node, n in tries.items() for p, _ in node.key_patterns]
+        self._names = {name for node in tries for name in node.properties}
+        self._checks_names = any("propertyNames" in node.one for node in tries)
+        self._prefix = max((len(node.many.get("prefixItems", ())) for node in tries), default=0)
+        self._below: dict[str | int | None, Reach] = {}
+
+    def step(self, key: str | int, budget: Budget) -> "Reach":
+        """The reach of a field or an item."""
+        if isinstance(key, int):
+            slot: str | int | None = min(key, self._prefix)
+        elif self._key_patterns:
+            return self._descend(key, budget)
+        else:
+            slot = key if key in self._names else None
+        if slot not in self._below:
+            self._below[slot] = self._descend(key, budget)
+        return self._below[slot]
+
+    def pay_for(self, value: Any, budget: Budget, depth: int = 0) -> None:
+        """Spends the most that validating this value can cost."""
+        if isinstance(value, str):
+            cost = self._cost + self._scans * (len(value) >> 4)
+            for pattern, tries in self._patterns:
+                cost += tries * pattern.cost(len(value))
+            budget.spend(cost)
+            return
+        budget.spend(self._cost)
+        if not (self.nodes or self._hashed) or depth > 2 * MAX_DEPTH:
+            return
+        if isinstance(value, dict):
+            budget.spend(len(value) * self._scans)
+            if self._key_patterns or self._checks_names:
+                self._pay_for_names(value, budget)
+            for key, item in value.items():
+                self.step(key, budget).pay_for(item, budget, depth + 1)
+        elif isinstance(value, list):
+            budget.spend(len(value) * self._scans)
+            reach = self
+            for index, item in enumerate(value):
+                if index <= self._prefix:
+                    reach = self.step(index, budget)
+                reach.pay_for(item, budget, depth + 1)
+
+    def _pay_for_names(self, value: dict[str, Any], budget: Budget) -> None:
+        checks = [
+            (node.one["propertyNames"], tries)
+            for node, tries in self.nodes.items()
+            if "propertyNames" in node.one
+        ]
+        names = self._atlas.reach(checks, budget)
+        for key in value:
+            names.pay_for(key, budget)
+            budget.spend(sum(n * pattern.cost(len(key)) for pattern, n in self._key_patterns))
+
+    def _descend(self, key: str | int, budget: Budget) -> "Reach":
+        starts = []
+        for node, tries in self.nodes.items():
+            if isinstance(key, str):
+                found = node.for_key(key, budget)
+                rest = [] if found else ["unevaluatedProperties"]
+            else:
+                found = node.for_index(key)
+                rest = ["contains"] if found else ["contains", "unevaluatedItems"]
+            found += [node.one[keyword] for keyword in rest if keyword in node.one]
+            passes = 2 if _looks_for_leftovers(node) else 1
+            starts += [(child, tries * passes) for child in found]
+        budget.spend(len(self.nodes) * _UNITS_TO_BUILD_PER_NODE)
+        return self._atlas.reach(starts, budget, self.secret, self._hashed)
+
+
+class Atlas:
+    """The reaches met so far in one declaration."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Reach] = {}
+
+    def reach(
+        self, starts: list[tuple[Node, int]], budget: Budget, secret: bool = False, hashed: int = 0
+    ) -> Reach:
+        key = (*starts, secret, hashed)
+        if (found := self._known.get(key)) is None:
+            if len(self._known) > _MAX_REMEMBERED:
+                self._known = {}
+            found = self._known[key] = Reach(self, _count_tries(starts, budget), secret, hashed)
+        return found
+
+
+def _count_tries(starts: list[tuple[Node, int]], budget: Budget) -> Counter[Node]:
+    tries: Counter[Node] = Counter()
+    waiting = list(starts)
+    while waiting:
+        node, times = waiting.pop()
+        budget.spend(_UNITS_TO_BUILD_PER_NODE + 5 * len(node.properties))
+        tries[node] += times
+        passes = _PASSES_FOR_UNEVALUATED if _looks_for_leftovers(node) else 1
+        waiting += [(other, times * passes) for other in node.beside()]
+    return tries
+
+
+def _looks_for_leftovers(node: Node) -> bool:
+    return "unevaluatedProperties" in node.one or "unevaluatedItems" in node.one
+
+
+def _cost_of(node: Node) -> int:
+    keywords = node.keywords
+    cost = _UNITS_PER_NODE + len(node.properties) + 2 * len(keywords.get("required", ()))
+    cost += sum(1 + len(names) for names in keywords.get("dependentRequired", {}).values())
+    if "multipleOf" in keywords:
+        cost += 10 * UNITS_PER_STEP  # exact decimal arithmetic
+    options = [*keywords.get("enum", ()), keywords.get("const")]
+    return cost + sum(len(str(o)) if isinstance(o, dict | list) else 1 for o in options)

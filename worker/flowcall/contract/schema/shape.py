@@ -1,0 +1,169 @@
+"""What is certain of one place in a value: the schemas that must all hold there, merged."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
+from flowcall.contract.schema.dialect import TYPES
+from flowcall.contract.schema.node import Node
+
+ANY_TYPE = frozenset(TYPES)
+_MAX_REMEMBERED = 4_000
+
+
+def type_of(value: Any) -> str:
+    """The narrowest JSON Schema type."""
+    match value:
+        case str():
+            return "string"
+        case dict():
+            return "object"
+        case list() | tuple():
+            return "array"
+        case bool():
+            return "boolean"
+        case int():
+            return "integer"
+        case float():
+            return "integer" if value.is_integer() else "number"
+    return "null"
+
+
+class Shape:
+    def __init__(self, shapes: "Shapes", starts: tuple[Node, ...]) -> None:
+        self.starts = starts
+        self.nodes = _with_all_that_must_hold(starts)
+        self._shapes = shapes
+        self.types = ANY_TYPE
+        self.options: list[Any] | None = None  # of `enum` or `const`
+        for node in self.nodes:
+            self._narrow(node)
+        self.required = {name for node in self.nodes for name in node.keywords.get("required", ())}
+        self.names = {name: None for node in self.nodes for name in node.properties}
+        self.choices = [choice for node in self.nodes for choice in node.choices()]
+        self.conditional = [n for n in self.nodes if "if" in n.one or "dependentSchemas" in n.named]
+        self.prefix = max((len(n.many.get("prefixItems", ())) for n in self.nodes), default=0)
+        self.is_certain = not (self.choices or self.conditional)
+        # The Python types that need no repair here.
+        self.settled = {
+            kind
+            for kind, name in ((str, "string"), (int, "integer"), (bool, "boolean"))
+            if name in self.types and self.options is None and self.is_certain
+        }
+        self._has_key_patterns = any(node.key_patterns for node in self.nodes)
+        self._below: dict[str | int | None, Shape] = {}
+
+    def step(self, key: str | int, budget: Budget) -> "Shape":
+        """The shape of a field or an item."""
+        if isinstance(key, int):
+            slot: str | int | None = min(key, self.prefix)
+        elif self._has_key_patterns:
+            return self._descend(key, budget)
+        else:
+            slot = key if key in self.names else None
+        if slot not in self._below:
+            self._below[slot] = self._descend(key, budget)
+        return self._below[slot]
+
+    @cached_property
+    def possible_types(self) -> frozenset[str]:
+        """The types that are left once every anyOf and oneOf has had its say."""
+        types = self.types
+        for choice in self.choices:
+            types &= {name for node in choice for name in self._shapes.of(node).possible_types}
+        return types
+
+    @cached_property
+    def defaulted(self) -> list[str]:
+        """The fields that have a default."""
+        fields = [field for node in self.nodes for field in node.properties.items()]
+        return list({name: None for name, n in fields if self._shapes.of(n).annotation("default")})
+
+    @cached_property
+    def describes_parts(self) -> bool:
+        holders = ("items", "additionalProperties", "unevaluatedItems", "unevaluatedProperties")
+        return bool(self.names or self.prefix or self._has_key_patterns) or any(
+            keyword in node.one for node in self.nodes for keyword in holders
+        )
+
+    @cached_property
+    def options_by_letters(self) -> dict[str, list[str]]:
+        """The text options, by their case-folded form."""
+        found: dict[str, list[str]] = {}
+        for option in dict.fromkeys(o for o in self.options or () if isinstance(o, str)):
+            found.setdefault(option.casefold(), []).append(option)
+        return found
+
+    @cached_property
+    def scalar_options(self) -> set[tuple[str, Any]]:
+        return {(type_of(o), o) for o in self.options or () if not isinstance(o, dict | list)}
+
+    def annotation(self, keyword: str) -> list[Any]:
+        """The nearest value of a keyword such as `default`, as a list of one or none."""
+        return [node.keywords[keyword] for node in self.nodes if keyword in node.keywords][:1]
+
+    def could_take(self, value: Any, budget: Budget) -> bool:
+        """Whether a branch is meant for this value: by its type, and by a tag such as `kind`."""
+        if type_of(value) not in self.possible_types:
+            return False
+        if not isinstance(value, dict):
+            return True
+        budget.spend(len(self.names) * UNITS_PER_STEP)
+        for name in self.names:
+            if isinstance(tag := value.get(name), str):
+                options = self.step(name, budget).options or ()
+                if len(options) == 1 and str(options[0]).casefold() != tag.casefold():
+                    return False
+        return True
+
+    def _narrow(self, node: Node) -> None:
+        keywords = node.keywords
+        if node.never:
+            self.types = frozenset()
+        if "type" in keywords:
+            names = keywords["type"] if isinstance(keywords["type"], list) else [keywords["type"]]
+            self.types &= {*names, "integer"} if "number" in names else set(names)
+        if "const" in keywords or "enum" in keywords:
+            options = [keywords["const"]] if "const" in keywords else keywords["enum"]
+            self.types &= {type_of(option) for option in options}
+            if self.options is None or len(options) < len(self.options):
+                self.options = options
+
+    def _descend(self, key: str | int, budget: Budget) -> "Shape":
+        budget.spend(len(self.nodes) * 5 * UNITS_PER_STEP)
+        if isinstance(key, str):
+            found = [child for node in self.nodes for child in node.for_key(key, budget)]
+            leftovers = "unevaluatedProperties"
+        else:
+            found = [child for node in self.nodes for child in node.for_index(key)]
+            leftovers = "unevaluatedItems"
+        if not found and self.is_certain:
+            found = [node.one[leftovers] for node in self.nodes if leftovers in node.one]
+        shape = self._shapes.of(*dict.fromkeys(found))
+        budget.spend(len(shape.nodes) * 15 * UNITS_PER_STEP)
+        return shape
+
+
+class Shapes:
+    """The shapes met so far in one declaration."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[Node, ...], Shape] = {}
+
+    def of(self, *nodes: Node) -> Shape:
+        if (found := self._known.get(nodes)) is None:
+            if len(self._known) > _MAX_REMEMBERED:
+                self._known = {}
+            found = self._known[nodes] = Shape(self, nodes)
+        return found
+
+
+def _with_all_that_must_hold(starts: Iterable[Node]) -> list[Node]:
+    nodes = list(starts)
+    seen = set(nodes)
+    for node in nodes:
+        fresh = [other for other in dict.fromkeys(node.always()) if other not in seen]
+        seen.update(fresh)
+        nodes += fresh
+    return nodes

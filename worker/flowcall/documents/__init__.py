@@ -1,0 +1,1 @@
+"""JSON and YAML text, read into plain values that remember their lines."""

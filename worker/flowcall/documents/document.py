@@ -1,0 +1,41 @@
+"""What a file holds, and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from flowcall.contract.wording import KeyPath, Problem, name_path
+from flowcall.exceptions import FileError
+
+
+@dataclass
+class Document:
+    path: Path
+    data: Any = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    # For text whose lines are the file's own lines: its first line, and the width of its margin.
+    verbatim: dict[KeyPath, tuple[int, int]] = field(default_factory=dict)
+
+    def line_of(self, key_path: Sequence[str | int]) -> int:
+        """The line of a key or an item or, if it is not there, of the nearest one above it."""
+        above = (tuple(key_path[:length]) for length in range(len(key_path), -1, -1))
+        return next((self.lines[path] for path in above if path in self.lines), 1)
+
+    def error(self, problems: Sequence[Problem]) -> FileError:
+        """Each problem as `file:line: key: what`, in the file's order."""
+        ordered = sorted(problems, key=lambda problem: self.line_of(problem[0]))
+        return FileError("; ".join(self._place(self.line_of(at), at, what) for at, what in ordered))
+
+    def error_at(self, line: int, key_path: KeyPath, what: str) -> FileError:
+        return FileError(self._place(line, key_path, what))
+
+    def note_key(self, key_path: KeyPath, line: int) -> None:
+        if key_path in self.lines:
+            what = f"is given twice; the first is on line {self.lines[key_path]}"
+            raise self.error_at(line, key_path, what)
+        self.lines[key_path] = line
+
+    def _place(self, line: int, key_path: KeyPath, what: str) -> str:
+        key = f"{name_path(key_path)}: " if key_path else ""
+        return f"{self.path}:{line}: {key}{what}"
