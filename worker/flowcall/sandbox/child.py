@@ -7,6 +7,7 @@ import gc
 import json
 import os
 import select
+import signal
 import sys
 import threading
 import time
@@ -29,7 +30,6 @@ _SOCKET = 0
 _SPARES = 4
 _WATCH_EVERY_S = 0.01
 _PULSE_EVERY_S = 0.25
-_STUCK_AFTER_S = 0.25
 
 
 class Child:
@@ -39,7 +39,9 @@ class Child:
         self._sending = threading.Lock()
         self._guests: dict[int, Guest] = {}
         self._watched: set[Guest] = set()
-        self._stopping: dict[threading.Thread, float] = {}
+        self._stopping: dict[threading.Thread, Guest] = {}
+        # V8 sets its shared read-only heap up again whenever the last isolate has gone.
+        self._anchor = self._make_guest()
         # Shared with the thread that prepares and closes isolates.
         self._matching = threading.Lock()
         self._spares = deque([self._make_guest()])
@@ -78,7 +80,7 @@ class Child:
             if now - watched_at >= _WATCH_EVERY_S:
                 watched_at = now
                 with self._matching:
-                    self._watch(now)
+                    self._watch()
             if now - pulsed_at >= _PULSE_EVERY_S:
                 pulsed_at = now
                 self.send(pack(Kind.PULSE))
@@ -108,7 +110,7 @@ class Child:
         self._watched.add(guest)
         guest.start_step(frame)
 
-    def _watch(self, now: float) -> None:
+    def _watch(self) -> None:
         running = [guest for guest in self._watched if guest.running]
         for guest in running:
             guest.thread.share_cpu(len(running))
@@ -120,10 +122,10 @@ class Child:
             self._watched.remove(guest)
             if guest.stopped:
                 self._discard(guest)
-        for thread, since in list(self._stopping.items()):
+        for thread, guest in list(self._stopping.items()):
             if not thread.is_alive():
                 del self._stopping[thread]
-            elif now - since > _STUCK_AFTER_S:
+            elif guest.is_stuck():
                 del self._stopping[thread]
                 self.send(pack(Kind.STUCK))
 
@@ -132,7 +134,7 @@ class Child:
         self._watched.discard(guest)
         guest.abandon()
         if guest.stopped:
-            self._stopping[_start_thread(guest.close)] = time.monotonic()
+            self._stopping[_start_thread(guest.close)] = guest
         self._chores.put(None if guest.stopped else guest)
 
     def _do_chores(self) -> None:
@@ -166,6 +168,9 @@ def _crash(error: BaseException | None) -> NoReturn:
 def prepare() -> tuple[Library, dict[str, object]]:
     """Loads all that the process will ever need, then confines it."""
     die_with_parent()
+    # A service manager signals every process at once, and the host still has calls to finish.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     os.environ.update(TZ="UTC", LC_ALL="en_US.UTF-8")
     time.tzset()
     version = v8.initialise()

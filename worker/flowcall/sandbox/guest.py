@@ -13,6 +13,8 @@ from flowcall.sandbox.wire import MAX_NOTE_BYTES, MAX_OUTPUT_BYTES, MB, Frame, K
 HEAVY_AFTER_MS = 30
 # Below this, buffers are left to the check at the end of the step.
 _NOTABLE_BUFFER_BYTES = 4 * MB
+_STUCK_AFTER_CPU_MS = 300
+_STUCK_AFTER_S = 30
 
 
 def _ceiling(limit: int) -> int:
@@ -39,6 +41,7 @@ class Guest:
         self._measuring = False
         self._cpu_limit_ms = 0.0
         self._cpu_before_ms = 0.0
+        self._abandoned_at = 0.0
         self._context = v8.Context(library.script, self)
         self._bridge = Bridge(self._context.buffer, library, self._on_note)
 
@@ -74,6 +77,16 @@ class Guest:
         with self._lock:
             self.stopped |= self.running
             self.running = False
+        if self.stopped:
+            self._cpu_before_ms, self._abandoned_at = self.thread.cpu_ms(), time.monotonic()
+
+    def is_stuck(self) -> bool:
+        """Whether, being closed, it runs on in a built-in that V8 cannot interrupt."""
+        self.thread.share_cpu(1)
+        return (
+            self.thread.cpu_ms() - self._cpu_before_ms > _STUCK_AFTER_CPU_MS
+            or time.monotonic() - self._abandoned_at > _STUCK_AFTER_S
+        )
 
     def close(self) -> None:
         self._context.close()

@@ -83,6 +83,7 @@ class SandboxPool:
 
     async def open(self, *, memory_mb: int, alone: bool = False) -> Isolate:
         """A fresh isolate with the kernel loaded; if `alone`, in a process of its own."""
+        self._refuse_if_closed()
         if alone:
             await self._lone_places.acquire()
             return (await self._start_process(alone=True)).open(memory_mb)
@@ -141,7 +142,7 @@ class SandboxPool:
             while True:
                 try:
                     await self._start_process()
-                except (SandboxLostError, OSError) as error:
+                except SandboxLostError as error:
                     # Once may be chance, so waiting callers are told only the second time.
                     if self._start_failure:
                         self._changed.set()

@@ -10,18 +10,13 @@ from typing import cast
 import psutil
 
 from flowcall.exceptions import IsolateLimitError, SandboxLostError
+from flowcall.sandbox.backstop import CHECK_EVERY_S, Backstop
 from flowcall.sandbox.confinement import Confinement
 from flowcall.sandbox.isolate import Isolate
 from flowcall.sandbox.launch import Exit, Launch
 from flowcall.sandbox.wire import MAX_OUTPUT_BYTES, MB, Frame, FrameReader, Kind, pack
 
-# The isolates of a process share 4 GB of heap, and V8 aborts when that is used up.
-FULL_BYTES = 1024 * MB
-START_TIMEOUT_S = 60
-_CHECK_EVERY_S = 0.02
-# Counted in checks rather than seconds, so that a host that was stalled blames nobody.
-SILENT_CHECKS = 250
-_STUCK_CHECKS = 50
+_START_TIMEOUT_S = 60
 
 
 class SandboxProcess(asyncio.Protocol):
@@ -47,8 +42,6 @@ class SandboxProcess(asyncio.Protocol):
         self._last_id = 0
         self._killed = False
         self._timer: asyncio.TimerHandle | None = None
-        self._silent_checks = 0
-        self._stuck_checks: int | None = None
 
     @property
     def pid(self) -> int | None:
@@ -56,22 +49,25 @@ class SandboxProcess(asyncio.Protocol):
 
     async def start(self, command: list[str]) -> None:
         """Raises SandboxLostError if the process does not come up."""
-        ours, theirs = socket.socketpair()
-        self._launch = Launch(command, theirs, self._report_exit)
-        self._launch.start()
+        try:
+            ours, theirs = socket.socketpair()
+            self._launch = Launch(command, theirs, self._report_exit)
+            self._launch.start()
+        except (OSError, RuntimeError) as error:  # out of descriptors or threads
+            self._exited(Exit(1, str(error)))
+            raise SandboxLostError(
+                f"No sandbox process can start: {error}", suspect=False
+            ) from None
         try:
             await self._loop.create_unix_connection(lambda: self, sock=ours)
-            async with asyncio.timeout(START_TIMEOUT_S):
+            async with asyncio.timeout(_START_TIMEOUT_S):
                 await self._greeted.wait()
-            if not self._killed:
-                self._usage = psutil.Process(self.pid)
-                self._bytes_at_start = self._usage.memory_info().rss
-        except (TimeoutError, psutil.Error):
+        except TimeoutError:
             self.kill("it did not answer")
         except BaseException:
             self.kill()
             raise
-        if self._killed:
+        if self._killed or not self._transport:
             await self.ended.wait()
             raise SandboxLostError(f"A sandbox process did not start: {self.cause}", suspect=False)
         self.admitting = True
@@ -84,7 +80,9 @@ class SandboxProcess(asyncio.Protocol):
             self.admitting = False
         return isolate
 
-    def kill(self, cause: str | None = None, *, out_of_memory: bool = False) -> None:
+    def kill(
+        self, cause: str | None = None, *, out_of_memory: bool = False, blameless: bool = False
+    ) -> None:
         """Ends the process, and tells each of its isolates whether it may be to blame."""
         if self._killed:
             return
@@ -96,7 +94,7 @@ class SandboxProcess(asyncio.Protocol):
             self._transport.abort()
         if self._timer:
             self._timer.cancel()
-        unexplained = cause is not None and self._stuck_checks is None
+        unexplained = cause is not None and not blameless
         for isolate in self.isolates.values():
             suspect = unexplained and isolate.id in self._stepping
             if suspect and self.alone and out_of_memory:
@@ -117,21 +115,25 @@ class SandboxProcess(asyncio.Protocol):
         # Its isolates wait for the exit, which says why. One that lingers falls silent.
         self._transport = None
         self._stop_admitting()
-        self._schedule_check()
+        if self._greeted.is_set():
+            self._schedule_check()
 
     def data_received(self, data: bytes) -> None:
-        self._silent_checks = 0
         try:
             for frame in self._reader.feed(data):
                 self._receive(frame)
         except ValueError as error:
             self.kill(f"it broke the protocol with {error}")
+        except psutil.Error:
+            self.kill("it ended as it started")
 
     def _receive(self, frame: Frame) -> None:
         if not self._greeted.is_set():
             self._greet(frame)
-        elif frame.kind == Kind.STUCK:
-            self._stuck_checks = self._stuck_checks or 0
+            return
+        self._backstop.heard()
+        if frame.kind == Kind.STUCK:
+            self._backstop.found_stuck()
             self._stop_admitting()
             self._schedule_check()
         elif frame.kind == Kind.PULSE:
@@ -145,6 +147,8 @@ class SandboxProcess(asyncio.Protocol):
             self.young.discard(frame.isolate)
         else:
             self.isolates[frame.isolate].receive(frame)
+            if frame.kind not in (Kind.NOTES, Kind.OUTPUT):
+                self._backstop.be_wary()
             if frame.kind != Kind.NOTES:
                 self._stepping.discard(frame.isolate)
                 self.young.discard(frame.isolate)
@@ -156,6 +160,7 @@ class SandboxProcess(asyncio.Protocol):
         facts = json.loads(frame.payload)
         landlock, seccomp, problems = facts["confinement"]
         self.confinement = Confinement(landlock, seccomp, tuple(problems))
+        self._backstop = Backstop(self.pid)
         self.v8_version = facts["v8"]
         self._greeted.set()
 
@@ -169,6 +174,8 @@ class SandboxProcess(asyncio.Protocol):
     def _release(self, isolate: Isolate) -> None:
         if self.isolates.pop(isolate.id, None) is None:
             return
+        if isolate.id in self._stepping:
+            self._backstop.be_wary()
         for ids in (self._stepping, self._heavy, self.young):
             ids.discard(isolate.id)
         if self.alone:
@@ -188,37 +195,27 @@ class SandboxProcess(asyncio.Protocol):
 
     def _schedule_check(self) -> None:
         if not self._timer and not self._killed:
-            self._timer = self._loop.call_later(_CHECK_EVERY_S, self._check)
+            self._timer = self._loop.call_later(CHECK_EVERY_S, self._check)
 
     def _check(self) -> None:
-        """The limits that hold whatever the process does. It enforces the finer ones itself."""
         self._timer = None
-        used = 0
-        with suppress(psutil.Error):
-            used = self._usage.memory_info().rss if self._greeted.is_set() else 0
-        stuck = self._stuck_checks is not None
-        if self._stuck_checks is not None:
-            self._stuck_checks += 1
-        if self._stepping or not self._transport:
-            self._silent_checks += 1
-        if used > FULL_BYTES:
+        backstop = self._backstop
+        owed_an_answer = bool(self._stepping) or not self._transport
+        backstop.check(owed_an_answer=owed_an_answer)
+        if backstop.full:
             self._stop_admitting()
-
-        if stuck and (not self.isolates or (self._stuck_checks or 0) > _STUCK_CHECKS):
-            self.kill("an isolate would not stop")
-        elif used > FULL_BYTES * (not self.alone) and used > self._memory_ceiling():
-            self.kill(f"it took {used // MB} MB of memory", out_of_memory=True)
-        elif self._silent_checks > SILENT_CHECKS:
+        limits_mb = [isolate.memory_mb for isolate in self.isolates.values()]
+        if backstop.stuck_for_long or (backstop.stuck and not self.isolates):
+            self.kill("an isolate would not stop", blameless=True)
+        elif backstop.overflowing(limits_mb, alone=self.alone):
+            cause = f"it took {backstop.used // MB} MB of memory"
+            self.kill(cause, out_of_memory=True, blameless=backstop.stuck)
+        elif backstop.silent:
             self.kill("it stopped answering")
-        elif self._transport and not self.admitting and not self.isolates and not self.alone:
+        elif self._transport and not self.admitting and not self.isolates:
             self.kill()
-        elif self._stepping or stuck or not self._transport:
+        elif owed_an_answer or backstop.wary:
             self._schedule_check()
-
-    def _memory_ceiling(self) -> int:
-        largest = max((isolate.memory_mb for isolate in self.isolates.values()), default=0)
-        room = self._bytes_at_start + 128 * MB if self.alone else 2 * FULL_BYTES
-        return room + 2 * largest * MB
 
     def _report_exit(self, ending: Exit) -> None:
         with suppress(RuntimeError):  # the loop has closed

@@ -22,7 +22,10 @@ class _OwnClock:
         pass
 
     def cpu_ms(self) -> float:
-        return time.clock_gettime(self._clock) * 1000
+        try:
+            return time.clock_gettime(self._clock) * 1000
+        except OSError:  # the thread has ended
+            return 0
 
     def give_way(self, heavy: int) -> None:
         """Lowers the priority, so that `heavy` such threads together weigh less than one other."""

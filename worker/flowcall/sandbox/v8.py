@@ -24,7 +24,8 @@ if sys.platform == "darwin":
     FLAGS.append("--stack-size=400")  # a thread has 512 KB there
 
 _spec = find_spec("py_mini_racer")
-assert _spec is not None and _spec.origin is not None
+if _spec is None or _spec.origin is None:
+    raise ModuleNotFoundError("mini-racer is not installed")
 _FOLDER = Path(_spec.origin).parent
 _PATH = str(_FOLDER / f"libmini_racer.{'dylib' if sys.platform == 'darwin' else 'so'}")
 # Calls that return at once keep the interpreter's lock: handing it over costs more than they do.

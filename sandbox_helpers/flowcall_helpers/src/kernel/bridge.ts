@@ -20,6 +20,7 @@ const FIRST = 8;
 const { apply } = Reflect;
 const { parse, stringify } = JSON;
 const { fromCharCode } = String;
+const { min } = Math;
 const { setPrototypeOf } = Object;
 const codeAt = Function.prototype.call.bind(String.prototype.charCodeAt);
 const Units = Uint16Array;
@@ -37,7 +38,7 @@ function send(kind: number, text: string): void {
   let at = 0;
   do {
     const first = at === 0 ? FIRST : 0;
-    const count = length - at < PIECE ? length - at : PIECE;
+    const count = min(length - at, PIECE);
     for (let i = 0; i < count; i++) units[i] = codeAt(text, at++);
     head[0] = first | (at < length ? MORE : kind);
     head[1] = count;
