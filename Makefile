@@ -53,7 +53,7 @@ $(BIN)/python: | tools
 $(BIN)/uv: | $(BIN)/python
 	$(PIP) install uv
 
-.venv/.dependencies: requirements-dev.lock | $(BIN)/python
+.venv/.dependencies: requirements-dev.lock $(BIN)/python
 	$(PIP) install --no-deps --requirement requirements-dev.lock
 	@touch $@
 
