@@ -1,6 +1,7 @@
 // Bundles the kernel and each lazily loaded module. `node build.mjs fetch url` builds only those.
-import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
+import { readReference } from "./reference.mjs";
 
 const source = "flowcall_helpers/src";
 const target = "flowcall_helpers/bundles";
@@ -14,15 +15,36 @@ const shared = {
   charset: "ascii",
   legalComments: "eof",
   external: ["kernel"],
+  metafile: true,
   write: false,
 };
 
+// Renamed into place, so that a sandbox starting now never reads half a file.
+async function publish(file, text) {
+  const partial = `${target}/.${file}.${process.pid}`;
+  await writeFile(partial, text);
+  await rename(partial, `${target}/${file}`);
+}
+
+/** Gives the paths of the files that went into the bundle. */
 async function bundle(name, entry) {
-  const { outputFiles } = await build({ ...shared, entryPoints: [entry] });
-  // Renamed into place, so that a sandbox starting now never reads half a file.
-  const partial = `${target}/.${name}.${process.pid}`;
-  await writeFile(partial, `"use strict";${outputFiles[0].text}`);
-  await rename(partial, `${target}/${name}.js`);
+  const { outputFiles, metafile } = await build({ ...shared, entryPoints: [entry] });
+  await publish(`${name}.js`, `"use strict";${outputFiles[0].text}`);
+  return Object.keys(metafile.inputs);
+}
+
+/** A wheel carries these packages' code, so it carries their licences too. */
+async function licences(paths) {
+  const folders = paths.map((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0]);
+  let text = "";
+  for (const folder of [...new Set(folders)].filter(Boolean).sort()) {
+    const { name, version, license } = JSON.parse(await readFile(`${folder}/package.json`, "utf8"));
+    text += `==== ${name} ${version} (${license})\n\n`;
+    for (const file of await readdir(folder)) {
+      if (/^licen[cs]e/i.test(file)) text += `${await readFile(`${folder}/${file}`, "utf8")}\n\n`;
+    }
+  }
+  return text;
 }
 
 const entries = new Map([["kernel", `${source}/kernel/index.ts`]]);
@@ -37,5 +59,13 @@ await mkdir(target, { recursive: true });
 const builds = await Promise.allSettled(wanted.map(([name, entry]) => bundle(name, entry)));
 for (const file of await readdir(target)) {
   if (file.endsWith(".js") && !entries.has(file.slice(0, -3))) await rm(`${target}/${file}`);
+}
+await publish("reference.json", JSON.stringify(readReference()));
+if (named.length === 0) {
+  await publish("LICENSES.txt", await licences(builds.flatMap(({ value }) => value ?? [])));
+}
+for (const { reason } of builds) {
+  // esbuild has printed its own errors.
+  if (reason && !reason.errors) console.error(reason);
 }
 process.exitCode = builds.some(({ status }) => status === "rejected") ? 1 : 0;
