@@ -2,6 +2,7 @@
  * Prints ordinary values exactly as Node's `inspect` does, at a fraction of the cost of loading it:
  * primitives, dates, plain errors, and plain objects and arrays of these.
  */
+import { isHugeList } from "../../shared/huge_list";
 import { quote } from "../../shared/quote";
 import { inColumns, LINE_WIDTH, MAX_ITEMS } from "./columns";
 
@@ -25,6 +26,14 @@ function show(value: unknown, parents: object[]): string {
   if (parents.includes(value) || Object.getOwnPropertySymbols(value).length) throw UNUSUAL;
 
   const prototype = Object.getPrototypeOf(value);
+  if (isHugeList(value)) {
+    if (prototype !== Array.prototype) throw UNUSUAL;
+    return showContainer(
+      value,
+      Array.from({ length: MAX_ITEMS }, (_, index) => `${index}`),
+      parents,
+    );
+  }
   const keys = Object.keys(value);
   if (prototype === Array.prototype && Array.isArray(value)) {
     // Indexes come first, so the last key tells whether there are holes or named properties.
@@ -69,7 +78,7 @@ function showContainer(value: object, keys: string[], parents: object[]): string
     const text = show(property.value, path);
     return isArray ? text : `${/^[a-z_]\w*$/i.test(key) ? key : quote(key)}: ${text}`;
   });
-  const hidden = keys.length - entries.length;
+  const hidden = isArray ? value.length - entries.length : 0;
   if (hidden) entries.push(`... ${hidden} more item${hidden > 1 ? "s" : ""}`);
 
   const rows = isArray && entries.length > 6 ? inColumns(entries, value, indent.length) : entries;

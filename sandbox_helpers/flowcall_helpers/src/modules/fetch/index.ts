@@ -1,6 +1,5 @@
 import { ask, load } from "kernel";
 import { unread } from "./body";
-import { captureCallSite } from "./call_site";
 import { type HeaderList, Headers, headersToSend, receivedHeaders } from "./headers";
 import { Request, type RequestInit, signalOf } from "./request";
 import { BODILESS_STATUSES, Parts, Response } from "./response";
@@ -22,7 +21,6 @@ export interface Answer {
 async function send(request: Request, url: string): Promise<Answer> {
   const content = unread(request, true);
   const signal = signalOf(request);
-  const atCallSite = captureCallSite();
   const { outcome, cancel } = ask<Answer>("fetch", {
     method: request.method,
     url,
@@ -34,8 +32,6 @@ async function send(request: Request, url: string): Promise<Answer> {
     signal && load<typeof import("../events")>("events").whenAborted(signal, cancel);
   try {
     return await outcome;
-  } catch (error) {
-    throw signal?.aborted && error === signal.reason ? error : atCallSite(error as Error);
   } finally {
     stopWatching?.();
   }

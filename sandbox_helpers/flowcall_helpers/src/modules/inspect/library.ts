@@ -1,5 +1,6 @@
-/** Loads Node's `inspect`, which reads globals that an isolate does not have. */
+/** Loads Node's `inspect`, which captures built-ins as it loads, and is lent some for that moment. */
 import { load } from "kernel";
+import { isHugeList } from "../../shared/huge_list";
 
 interface Library {
   inspect(value: unknown, options: object): string;
@@ -9,27 +10,33 @@ interface Library {
 
 declare const require: (name: string) => Library;
 
+/** Sets a property, and returns a way to put back what was there. */
+function lend(owner: object, name: string, value: unknown): () => void {
+  const before = Object.getOwnPropertyDescriptor(owner, name);
+  Reflect.defineProperty(owner, name, { value, configurable: true });
+  return () =>
+    before ? Reflect.defineProperty(owner, name, before) : Reflect.deleteProperty(owner, name);
+}
+
 function loadLibrary(): Library {
-  const lent = {
-    Atomics: {},
-    FinalizationRegistry: class {},
-    WeakRef: class {},
-    URL: load<typeof import("../url")>("url").URL,
-  };
-  const before = Object.entries(lent).map(([name, value]) => {
-    const descriptor = Object.getOwnPropertyDescriptor(globalThis, name);
-    Reflect.defineProperty(globalThis, name, { value, configurable: true });
-    return [name, descriptor] as const;
-  });
+  const describeAll = Object.getOwnPropertyDescriptors;
+  const loans = [
+    // An isolate has none of these three. The library only needs them to exist.
+    lend(globalThis, "Atomics", {}),
+    lend(globalThis, "FinalizationRegistry", class {}),
+    lend(globalThis, "WeakRef", class {}),
+    lend(globalThis, "URL", load<typeof import("../url")>("url").URL),
+    // This is how it searches a list for named properties.
+    lend(Object, "getOwnPropertyDescriptors", (list: object) =>
+      isHugeList(list) ? {} : describeAll(list),
+    ),
+  ];
   try {
     const loaded = require("node-inspect-extracted");
-    loaded.inspect(new (class {})(), {}); // it looks for URL at the first instance of a class
+    loaded.inspect(Object.create(null), {}); // it captures URL at the first object of no known kind
     return loaded;
   } finally {
-    for (const [name, descriptor] of before) {
-      if (descriptor) Reflect.defineProperty(globalThis, name, descriptor);
-      else Reflect.deleteProperty(globalThis, name);
-    }
+    for (const giveBack of loans) giveBack();
   }
 }
 
