@@ -1,11 +1,18 @@
 """All that one run of a function is given."""
 
-from collections.abc import Mapping
+import asyncio
+import hashlib
+import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from flowcall.contract.call import Call
 from flowcall.contract.definition import Definition
+from flowcall.contract.json_text import write_json
+from flowcall.runtime.effect import Transport
+from flowcall.runtime.journal import Journal, Origin, Transcript
+from flowcall.runtime.world import World
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,3 +28,32 @@ class Invocation:
 
     static_revision: int | None = None
     queued_ms: float = 0
+
+    def origin(self, inputs: Mapping[str, Any], source: str, world: World) -> Origin:
+        """Where a first run begins."""
+        call = self.call
+        identity = {"id": call.id, "conversationId": call.conversation_id, "flowId": call.flow_id}
+        # Derived rather than drawn, so that it holds even if Redis has lost the call's record.
+        digest = hashlib.sha256(write_json([self.definition.id, identity])).digest()
+        return Origin(
+            version=self.version,
+            static_revision=self.static_revision,
+            source=source,
+            parameters=inputs["parameters"],
+            context=inputs["context"],
+            call={**identity, "idempotencyKey": str(uuid.UUID(bytes=digest[:16], version=4))},
+            seed=world.new_seed(),
+            time=world.now(),
+        )
+
+
+@dataclass(slots=True, kw_only=True)
+class Circumstances:
+    """How a run differs from a first, live one."""
+
+    journal: Journal | None = None
+    recovered: Sequence[bytes] = ()
+    cancelled: asyncio.Event | None = None
+    mocks: Transport | None = None
+    answers: list[str] = field(default_factory=list)
+    recording: Transcript | None = None

@@ -91,6 +91,11 @@ class Transcript:
     def start_time(self) -> int:
         return self.origin.time if self.resumed_at is None else self.entries[self.resumed_at].time
 
+    @property
+    def runs(self) -> int:
+        """How many runs the journal spans: each answered reply begins one."""
+        return 1 + sum(entry.seed is not None for entry in self.entries)
+
     def unanswered(self) -> list[str]:
         return [intent.label for intent in self.intents.values() if intent.state == "unanswered"]
 

@@ -13,6 +13,8 @@ from flowcall.runtime.playback import Playback, due_time, entry_for, error_outco
 from flowcall.runtime.sender import Sender
 from flowcall.runtime.world import World
 
+NEVER_SETTLES = "The function waits for a promise that nothing can settle."
+
 
 class Live:
     def __init__(
@@ -68,10 +70,12 @@ class Live:
             else:
                 await self._wait_for_outcome()
 
-    async def see_through(self) -> None:
+    async def see_through(self, *, only_unsafe: bool) -> None:
         """Waits for the requests in flight, so that their outcomes are on record."""
-        if self.sender.in_flight:
-            await asyncio.wait(self.sender.in_flight.values())
+        for ask_id, task in list(self.sender.in_flight.items()):
+            plan = self._operations.by_id[ask_id].what
+            if not only_unsafe or (isinstance(plan, Plan) and plan.unsafe):
+                await asyncio.wait([task])
 
     def record(self, operation: Operation, outcome: dict[str, Any], not_before: int = 0) -> None:
         time = max(self._world.now(), self._transcript.time, not_before)
@@ -120,9 +124,7 @@ class Live:
         while timers and timers[0][1] not in pending:
             heapq.heappop(timers)
         if not timers and not self.sender.in_flight:
-            raise CallError(
-                "exception", "The function waits for a promise that nothing can settle."
-            )
+            raise CallError("exception", NEVER_SETTLES)
         if timers and timers[0][0] <= self._world.now():
             due, ask_id = heapq.heappop(timers)
             self.record(pending[ask_id], {}, due)

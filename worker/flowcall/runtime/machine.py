@@ -31,9 +31,9 @@ class Machine:
         self._budget_ms: float = limits.cpu_ms
         self.cpu_ms = 0.0
 
-    def renew_budget(self) -> None:
-        """The CPU used so far no longer counts toward the limit."""
-        self._budget_ms = self.cpu_ms + self._limits.cpu_ms
+    def renew_budget(self, runs: int = 1) -> None:
+        """Allows the CPU of that many runs from here on."""
+        self._budget_ms = self.cpu_ms + runs * self._limits.cpu_ms
 
     async def feed(self, inputs: Sequence[dict[str, Any]]) -> StepOutput:
         """Delivers the inputs one at a time, and gives what is new since the last feed."""

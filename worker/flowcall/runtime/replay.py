@@ -34,7 +34,7 @@ async def catch_up(playback: Playback, *, keep_last: bool, same_source: bool) ->
         await playback.advance(1)
 
 
-async def replay_offline(playback: Playback) -> tuple[str | None, Operation | None]:
+async def replay_offline(playback: Playback) -> tuple[str | None, Question | None]:
     """Runs on recorded outcomes alone. Gives the first divergence and the reply it pauses at.
 
     What has no recorded outcome is rejected, so that edited code still shows how far it gets.
@@ -50,7 +50,7 @@ async def replay_offline(playback: Playback) -> tuple[str | None, Operation | No
             if upcoming:
                 divergence = divergence or _difference(playback, upcoming[0], new)
             if new and isinstance(new.what, Question):
-                return divergence, new
+                return divergence, new.what
             if new:
                 missing = f"The journal has no outcome for {new.label}."
                 divergence = divergence or missing

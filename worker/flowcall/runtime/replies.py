@@ -1,10 +1,10 @@
 """Pausing for the user's answer, and going on from a memory."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 from flowcall.exceptions import CallError, EffectError
-from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.invocation import Circumstances, Invocation
 from flowcall.runtime.journal import Entry, Transcript
 from flowcall.runtime.live import Live
 from flowcall.runtime.masking import Masker
@@ -15,10 +15,15 @@ from flowcall.runtime.playback import Playback, entry_for, error_outcome
 from flowcall.runtime.replay import catch_up
 from flowcall.runtime.services import Services
 
-if TYPE_CHECKING:
-    from flowcall.runtime.run import Circumstances
-
 _HISTORY_KEPT = 64_000
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    text: str
+    data: Any
+    memory: str | None = None
+    """A replay's pause has none, so nobody can go on from it."""
 
 
 class Dialogue:
@@ -63,6 +68,7 @@ class Dialogue:
                 "cannot_resume",
                 "The source has changed, and a past or pending reply has no address to find it by.",
             )
+        playback.machine.renew_budget(transcript.runs)
         await catch_up(playback, keep_last=True, same_source=not edited)
         pending = transcript.entries[-1]
         _check_waits_only_for(playback, pending)
@@ -85,9 +91,9 @@ class Dialogue:
         playback.machine.renew_budget()
 
     async def ask(
-        self, operation: Operation, live: Live, transcript: Transcript, how: "Circumstances"
-    ) -> dict[str, Any] | None:
-        """The paused outcome, or None if the reply is settled and the function goes on."""
+        self, operation: Operation, live: Live, transcript: Transcript, how: Circumstances
+    ) -> Pause | None:
+        """The pause, or None if the reply is settled and the function goes on."""
         question = operation.what
         assert isinstance(question, Question)
         try:
@@ -101,18 +107,7 @@ class Dialogue:
             transcript.entries[-1].seed = self._services.world.new_seed()
             return None
         pending = entry_for(operation, {"value": value}, transcript.time)
-        return _paused(said, question) | {"memory": self._seal(transcript, pending)}
-
-    def unanswered(self, operation: Operation) -> dict[str, Any]:
-        """How a replay ends at a reply: paused, with no memory to go on from."""
-        assert isinstance(operation.what, Question)
-        return _paused(operation.what.text, operation.what)
-
-    def holds_secret_answer(self, transcript: Transcript) -> bool:
-        return any(
-            reply["secret"] or self._masker.value(reply["answer"]) != reply["answer"]
-            for reply in _replies(transcript)
-        )
+        return Pause(said, question.data, self._seal(transcript, pending))
 
     async def _word(self, question: Question, transcript: Transcript) -> str:
         if question.mode == "reply":
@@ -157,8 +152,11 @@ class Dialogue:
         return seal_memory(self._services.keyring, memory)
 
 
-def _paused(said: str, question: Question) -> dict[str, Any]:
-    return {"status": "paused", "reply": {"text": said, "data": question.data}}
+def holds_secret_answer(transcript: Transcript, masker: Masker) -> bool:
+    return any(
+        reply["secret"] or masker.value(reply["answer"]) != reply["answer"]
+        for reply in _replies(transcript)
+    )
 
 
 def _replies(transcript: Transcript) -> list[dict[str, Any]]:
