@@ -14,7 +14,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere limit
 # What a build without V8's own interface and a system without thread clocks are left with.
 COARSE = """
 from flowcall.sandbox import threads, v8
-v8.MEASURES_MEMORY = False
+v8.HAS_V8_INTERFACE = False
 threads.IsolateThread = threads._SharedClock
 """
 ABORT = "'x'.repeat(2 ** 28).split('')"
@@ -48,7 +48,7 @@ async def test_loops_end_as_cpu_limit_and_leave_the_process_standing(start_pool,
         "(async () => { await 0; for (;;) try { for (;;) {} } catch {} })()",
         "(function again() { Promise.resolve().then(again) })()",
         "/(a+)+$/.test('a'.repeat(60) + 'b')",
-        "for (;;) bundleSource('kernel')",
+        "for (;;) compiledModule('url')",
     ):
         assert await code_of(pool, script, cpu_ms=60) == ("cpu_limit", [b"1"]), script
     assert await evaluate(neighbour) == "still here"

@@ -58,11 +58,11 @@ async def test_a_failing_native_throws_a_type_error_without_python_in_it(isolate
     assert await evaluate(isolate, attempt("native('refuse', 'no')")) == "TypeError: no"
     assert "Traceback" not in (bug := await evaluate(isolate, attempt("native('bug')")))
     assert bug.startswith("TypeError: bug cannot")
-    assert "no helper called x" in await evaluate(isolate, attempt("bundleSource('x')"))
+    assert "no helper called x" in await evaluate(isolate, attempt("compiledModule('x')"))
     assert "32 MB" in await evaluate(isolate, attempt("native('echo', 'x'.repeat(2 ** 25))"))
 
 
-async def test_the_bridge_outlasts_tampering_and_stack_overflow(isolate, eval_kernel):
+async def test_the_bridge_outlasts_tampering_and_stack_overflow(isolate):
     script = """
         JSON.stringify = JSON.parse = String.fromCharCode = Reflect.apply = Uint16Array = null;
         String.prototype.charCodeAt = Function.prototype.call = null;
@@ -72,8 +72,19 @@ async def test_the_bridge_outlasts_tampering_and_stack_overflow(isolate, eval_ke
             try { dive() } catch { try { native("echo", "x".repeat(9000)) } catch (e) { cut++; throw e } }
         })();
         delete Array.prototype.toJSON;
-        out = [cut > 0, native("echo", 1), bundleSource("kernel"), typeof sandbox]"""
-    assert await evaluate(isolate, script) == [True, [1], eval_kernel, "undefined"]
+        out = [cut > 0, native("echo", 1), typeof compiledModule("url"), typeof sandbox]"""
+    assert await evaluate(isolate, script) == [True, [1], "function", "undefined"]
+
+
+@pytest.mark.parametrize("before", ["", "Object.preventExtensions(globalThis)"])
+async def test_a_module_is_compiled_once_but_shares_no_state(start_pool, before):
+    pool = await start_pool()
+    script = f"""{{ {before}; const names = Reflect.ownKeys(globalThis).join(), module = {{}};
+        compiledModule("lodash")(module, module.exports = {{}});
+        const _ = module.exports.default ?? module.exports;
+        out = [_.uniqueId(), names === Reflect.ownKeys(globalThis).join()] }}"""
+    for _ in range(3):
+        assert await evaluate(await pool.open(memory_mb=128), script) == ["1", True]
 
 
 async def test_notes_arrive_in_order_and_stop_at_a_megabyte(isolate):

@@ -9,8 +9,8 @@ import pytest
 
 _HELPERS = Path(__file__).parents[2] / "sandbox_helpers"
 _KERNEL = """
-import { bundleSource, native, note, serve } from "./flowcall_helpers/src/kernel/bridge";
-Object.assign(globalThis, { bundleSource, native, note, out: null });
+import { compiledModule, native, note, serve } from "./flowcall_helpers/src/kernel/bridge";
+Object.assign(globalThis, { compiledModule, native, note, out: null });
 const { parse, stringify } = JSON;
 serve({ receive: (input) => void (0, eval)(parse(input)), flush: () => stringify(out ?? null) });
 """

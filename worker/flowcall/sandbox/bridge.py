@@ -5,7 +5,9 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-_MORE, _NOTE, _NATIVE, _BUNDLE, _NEXT, _FAILED = range(6)
+from flowcall.sandbox.v8 import Context, Script
+
+_MORE, _NOTE, _NATIVE, _SOURCE, _NEXT, _FAILED, _MODULE = range(7)
 _FIRST = 8
 _MAX_BYTES = 2 * 32 * 1024 * 1024
 _UTF16 = codecs.lookup("utf-16-le").name  # loads it while files can still be read
@@ -14,25 +16,30 @@ _UTF16 = codecs.lookup("utf-16-le").name  # loads it while files can still be re
 class Library(NamedTuple):
     """All that an isolate can be given. It is read before the process is confined."""
 
-    script: bytes
-    bundles: Mapping[str, str]
+    kernel: Script
+    modules: Mapping[str, Script]
     natives: Mapping[str, Callable[..., Any]]
 
 
 def make_library(bundles: Mapping[str, str], natives: Mapping[str, Callable[..., Any]]) -> Library:
-    script = (
+    kernel = (
         f"(function(sandbox,module,exports){{{bundles['kernel']}\n"
         ";return sandbox.entry})({},{},{})"
     )
-    return Library(script.encode(), bundles, natives)
+    modules = {
+        name: Script(f"(function(module,exports,require){{{source}\n}})")
+        for name, source in bundles.items()
+    }
+    return Library(Script(kernel), modules, natives)
 
 
 class Bridge:
     def __init__(
-        self, buffer: memoryview, library: Library, on_note: Callable[[bytes], None]
+        self, context: Context, library: Library, on_note: Callable[[bytes], None]
     ) -> None:
-        self._head = buffer[:8].cast("i")
-        self._piece = buffer[8:]
+        self._context = context
+        self._head = context.buffer[:8].cast("i")
+        self._piece = context.buffer[8:]
         self._library = library
         self._on_note = on_note
         self._request = bytearray()
@@ -64,10 +71,13 @@ class Bridge:
 
     def _answer(self, kind: int, request: str) -> tuple[int, str]:
         name, _, arguments = request.partition(" ")
-        if name not in (self._library.bundles if kind == _BUNDLE else self._library.natives):
+        if kind == _SOURCE and name in self._library.modules:
+            return kind, self._library.modules[name].source.decode().partition("{")[2][:-2]
+        if name not in (self._library.modules if kind == _MODULE else self._library.natives):
             return _FAILED, f"There is no helper called {name}"
-        if kind == _BUNDLE:
-            return kind, self._library.bundles[name]
+        if kind == _MODULE:
+            script = self._library.modules[name]
+            return kind, "" if self._context.hand_over(script) else script.source.decode()
         try:
             value = self._library.natives[name](*json.loads(arguments))
             reply = json.dumps(value, ensure_ascii=False, allow_nan=False)

@@ -42,14 +42,14 @@ class Guest:
         self._cpu_limit_ms = 0.0
         self._cpu_before_ms = 0.0
         self._abandoned_at = 0.0
-        self._context = v8.Context(library.script, self)
-        self._bridge = Bridge(self._context.buffer, library, self._on_note)
+        self._context = v8.Context(library.kernel, self)
+        self._bridge = Bridge(self._context, library, self._on_note)
 
     def start_step(self, frame: Frame) -> None:
         if not self.id:
             self.id = frame.isolate
             self._memory_limit = limit = frame.memory_mb * MB
-            self._context.limit_heap(limit, _ceiling(limit) if v8.MEASURES_MEMORY else limit)
+            self._context.limit_heap(limit, _ceiling(limit) if v8.HAS_V8_INTERFACE else limit)
         self._cpu_limit_ms = frame.cpu_ms
         self.running = True
         self.thread.start_step()

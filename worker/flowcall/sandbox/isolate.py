@@ -45,7 +45,8 @@ class Isolate:
             raise self._failure
         if self._answer:
             raise RuntimeError("The isolate's last step has not ended")
-        self._answer = answer = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Step | Exception] = asyncio.get_running_loop().create_future()
+        self._answer = answer
         lines = b"\n".join([*inputs, b""])
         frame = pack(Kind.STEP, self.id, lines, memory_mb=self.memory_mb, cpu_ms=cpu_ms)
         self._send_step(self, frame)

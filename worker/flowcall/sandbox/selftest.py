@@ -6,7 +6,7 @@ from queue import SimpleQueue
 from flowcall.sandbox import v8
 from flowcall.sandbox.wire import MB
 
-_SCRIPT = b"""{
+_SOURCE = """{
   const buffer = new ArrayBuffer(8), seen = [];
   let signal, kept;
   (function () {
@@ -22,9 +22,9 @@ _SCRIPT = b"""{
 
 
 class _Probe:
-    def __init__(self) -> None:
+    def __init__(self, script: v8.Script) -> None:
         self.findings: SimpleQueue[object] = SimpleQueue()
-        self.context = v8.Context(_SCRIPT, self)
+        self.context = v8.Context(script, self)
 
     def on_thread(self) -> None:
         self._thread = threading.get_ident()
@@ -45,9 +45,11 @@ class _Probe:
 
 
 def check_v8() -> None:
-    probe = _Probe()
+    script = v8.Script(_SOURCE)
+    compiling, probe = _Probe(script), _Probe(script)
     probe.context.run(["é".encode()])
-    found = probe.findings.get()
+    found = probe.findings.get(), script.is_cached
+    compiling.context.close()
     probe.context.close()
-    if found != ("é,7,en-US,UTC", True, v8.MEASURES_MEMORY):
+    if found != (("é,7,en-US,UTC", True, v8.HAS_V8_INTERFACE), v8.HAS_V8_INTERFACE):
         raise RuntimeError(f"mini-racer is not the pinned version: its self-test gave {found!r}")

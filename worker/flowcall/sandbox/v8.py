@@ -9,7 +9,7 @@ import struct
 import sys
 import threading
 from collections.abc import Callable
-from ctypes import c_bool, c_char_p, c_int64, c_size_t, c_uint8, c_uint64, c_void_p
+from ctypes import c_bool, c_char_p, c_int64, c_size_t, c_uint8, c_uint16, c_uint64, c_void_p
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
@@ -54,35 +54,62 @@ _set_hard_limit = _bind(_quick, "mr_set_hard_memory_limit", None, c_uint64, c_si
 _soft_limit_reached = _bind(_quick, "mr_soft_memory_limit_reached", c_bool, c_uint64)
 _hard_limit_reached = _bind(_quick, "mr_hard_memory_limit_reached", c_bool, c_uint64)
 
-# mini-racer counts only the heap. V8's own interface, which the Linux builds export, counts
-# buffers too and can interrupt running code to look.
+
+def _bind_v8(name: str, returns: Any, takes: int, *, quick: bool = True) -> Callable[..., Any]:
+    """A C++ function by its mangled name. Each argument, `this` first, fits one register."""
+    return _bind(_quick if quick else _waiting, f"_ZN2v8{name}", returns, *[c_void_p] * takes)
+
+
+# V8's own embedding interface, which the Linux builds export, has two things that mini-racer
+# does not pass on: a measure of memory that includes buffers, and the cache of compiled code.
 try:
-    _current = _bind(_quick, "_ZN2v87Isolate10GetCurrentEv", c_void_p)
-    _statistics = _bind(
-        _quick, "_ZN2v87Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE", None, c_void_p, c_void_p
-    )
-    _adjust_external = _bind(
-        _quick,
-        "_ZN2v87Isolate41AdjustAmountOfExternalAllocatedMemoryImplEl",
-        c_int64,
+    _current = _bind_v8("7Isolate10GetCurrentEv", c_void_p, 0)
+    _statistics = _bind_v8("7Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE", None, 2)
+    _adjust_external = _bind_v8("7Isolate41AdjustAmountOfExternalAllocatedMemoryImplEl", c_int64, 2)
+    _collect = _bind_v8("7Isolate21LowMemoryNotificationEv", None, 1, quick=False)
+    _interrupt = _bind_v8("7Isolate16RequestInterruptEPFvPS0_PvES2_", None, 3)
+    _current_context = _bind_v8("7Isolate17GetCurrentContextEv", c_void_p, 1)
+    _global = _bind_v8("7Context6GlobalEv", c_void_p, 1)
+    _string = _bind_v8("6String11NewFromUtf8EPNS_7IsolateEPKcNS_13NewStringTypeEi", c_void_p, 4)
+    _compile = _bind_v8(
+        "14ScriptCompiler7CompileENS_5LocalINS_7ContextEEEPNS0_6SourceE"
+        "NS0_14CompileOptionsENS0_13NoCacheReasonE",
         c_void_p,
-        c_int64,
+        4,
+        quick=False,
     )
-    _collect = _bind(_waiting, "_ZN2v87Isolate21LowMemoryNotificationEv", None, c_void_p)
-    _interrupt = _bind(
-        _quick, "_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_", None, *[c_void_p] * 3
+    _unbound = _bind_v8("6Script16GetUnboundScriptEv", c_void_p, 1)
+    _make_cache = _bind_v8(
+        "14ScriptCompiler15CreateCodeCacheENS_5LocalINS_13UnboundScriptEEE",
+        c_void_p,
+        1,
+        quick=False,
     )
-    MEASURES_MEMORY = True
+    _run = _bind_v8("6Script3RunENS_5LocalINS_7ContextEEE", c_void_p, 2, quick=False)
+    _define = _bind_v8(
+        "6Object18CreateDataPropertyENS_5LocalINS_7ContextEEENS1_INS_4NameEEENS1_INS_5ValueEEE",
+        c_uint16,
+        4,
+    )
+    HAS_V8_INTERFACE = True
 except AttributeError:
-    MEASURES_MEMORY = False
+    HAS_V8_INTERFACE = False
 
 _VALUE = struct.Struct("=QQB")  # pointer, length, type
 _STRING, _UNDEFINED, _FIRST_ERROR = 5, 11, 200
 _Statistics = c_size_t * 32  # room for v8::HeapStatistics
 _USED_HEAP_SIZE = 4
+_Source = c_void_p * 16  # room for v8::ScriptCompiler::Source
+_SOURCE_TEXT, _SOURCE_CACHE = 0, 6
+_CONSUME_CACHE, _COMPILE_EAGERLY = 1, 2
+_JUST_TRUE = 0x0101  # v8::Maybe<bool>
+# The global in which `hand_over` leaves a value, for JavaScript to take and delete at once.
+_HANDOVER = b"flowcall:handover"
+_TAKE_HANDOVER = b"{const v=this['%s'];delete this['%s'];v}" % (_HANDOVER, _HANDOVER)
 
 # A callback's id is the context's number, with what the callback is for in the low bits.
-_SETUP, _SIGNAL, _RECEIVED, _FLUSHED = range(4)
+_PURPOSE_BITS = 3
+_SIGNAL, _RECEIVED, _FLUSHED, _GOT_ARGUMENTS, _LOADED, _GOT_ENTRY, _GOT_BUFFER = range(7)
 _numbers = count(1)
 _contexts: dict[int, "Context"] = {}
 
@@ -103,27 +130,39 @@ def initialise() -> str:
     return str(_version().decode())
 
 
+class Script:
+    """One of our own sources. It is compiled once, by the first isolate that needs it."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source.encode()
+        self.cache: int | None = None  # a v8::ScriptCompiler::CachedData, kept for good
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether there is a cache, and V8 has never rejected it."""
+        return bool(self.cache) and not c_bool.from_address((self.cache or 0) + 12).value
+
+
 class Context:
     """One isolate, its thread and its only context. `script` evaluates to the bridge's entry."""
 
-    def __init__(self, script: bytes, listener: Listener) -> None:
+    def __init__(self, script: Script, listener: Listener) -> None:
         self._listener = listener
         self._number = next(_numbers)
-        self._tag = self._number << 2
+        self._tag = self._number << _PURPOSE_BITS
         self._isolate: int | None = None
+        self._script: Script | None = script  # until it is loaded
         self._setup: SimpleQueue[int] = SimpleQueue()
         self._closing = threading.Lock()
         _contexts[self._number] = self
         self._id = _init_context(_dispatch)
-        signal = _make_callback(self._id, self._tag | _SIGNAL)
-        for source in (b"[]", script):
-            text = _new_string(self._id, source, len(source), _STRING)
-            _eval(self._id, text, self._tag | _SETUP)
-            _free_value(self._id, text)
+        self._signal = _make_callback(self._id, self._tag | _SIGNAL)
         self._undefined = _new_int(self._id, 0, _UNDEFINED)
-        self._no_arguments, self._entry = self._await_setup(), self._await_setup()
-        _call(self._id, self._entry, signal, self._no_arguments, self._tag | _SETUP)
-        address, length, _ = _read(self._await_setup())
+        self._evaluate(b"[]", _GOT_ARGUMENTS)
+        address, length, kind = _read(self._setup.get())
+        if kind >= _FIRST_ERROR:
+            message = ctypes.string_at(address, length).decode(errors="replace")
+            raise RuntimeError(f"The kernel does not load: {message[:200]} … {message[-300:]}")
         # The bridge's buffer, live. It is gone once the context is closed.
         self.buffer = memoryview((ctypes.c_char * length).from_address(address)).cast("B")
 
@@ -134,6 +173,22 @@ class Context:
             _call(self._id, self._entry, text, self._no_arguments, self._tag | _RECEIVED)
             _free_value(self._id, text)
         _call(self._id, self._entry, self._undefined, self._no_arguments, self._tag | _FLUSHED)
+
+    def hand_over(self, script: Script) -> bool:
+        """Runs the script and leaves its value in a global, if it can. For `on_signal` only."""
+        if not (isolate := self._isolate):
+            return False
+        context, source, cache = _current_context(isolate), _Source(), script.cache
+        source[_SOURCE_TEXT] = _string(isolate, script.source, 0, len(script.source))
+        source[_SOURCE_CACHE] = cache
+        # Either step gives nothing if the stack has overflowed or the isolate is being stopped.
+        compiled = _compile(context, source, _CONSUME_CACHE if cache else _COMPILE_EAGERLY, 0)
+        if compiled and not script.cache:
+            script.cache = _make_cache(_unbound(compiled))
+        if not (value := compiled and _run(compiled, context)):
+            return False
+        name = _string(isolate, _HANDOVER, 0, len(_HANDOVER))
+        return bool(_define(_global(context), context, name, value) == _JUST_TRUE)
 
     def limit_heap(self, soft: int, hard: int) -> None:
         """Both are checked after each garbage collection. Passing `hard` stops the script."""
@@ -177,21 +232,37 @@ class Context:
         _statistics(self._isolate, statistics)
         return int(statistics[_USED_HEAP_SIZE]) + self.buffer_bytes()
 
-    def _await_setup(self) -> int:
-        handle = self._setup.get()
-        address, length, kind = _read(handle)
-        if kind >= _FIRST_ERROR:
-            message = ctypes.string_at(address, length).decode(errors="replace")
-            raise RuntimeError(f"The kernel does not load: {message[:200]} … {message[-300:]}")
-        return handle
+    def _evaluate(self, source: bytes, purpose: int) -> None:
+        text = _new_string(self._id, source, len(source), _STRING)
+        _eval(self._id, text, self._tag | purpose)
+        _free_value(self._id, text)
 
-    def _answer(self, purpose: int, handle: int) -> None:
-        if purpose == _SETUP:
-            self._isolate = _current() if MEASURES_MEMORY else None
+    def _set_up(self, purpose: int, handle: int) -> None:
+        """Each stage queues the next from the isolate's own thread, so no other has to wake."""
+        if purpose == _GOT_BUFFER or _read(handle)[2] >= _FIRST_ERROR:
+            self._script = None
             self._listener.on_thread()
             self._setup.put(handle)
+        elif purpose == _GOT_ARGUMENTS and self._script:
+            self._no_arguments = handle
+            if HAS_V8_INTERFACE:
+                self._isolate = _current()
+                _call(self._id, self._signal, self._undefined, handle, self._tag | _LOADED)
+            else:
+                self._evaluate(self._script.source, _GOT_ENTRY)
+        elif purpose == _LOADED:
+            self._evaluate(_TAKE_HANDOVER, _GOT_ENTRY)
+        else:
+            self._entry = handle
+            _call(self._id, handle, self._signal, self._no_arguments, self._tag | _GOT_BUFFER)
+
+    def _answer(self, purpose: int, handle: int) -> None:
+        if purpose >= _GOT_ARGUMENTS:
+            self._set_up(purpose, handle)
             return
-        if purpose == _SIGNAL:
+        if purpose == _SIGNAL and self._script:
+            self.hand_over(self._script)
+        elif purpose == _SIGNAL:
             self._listener.on_signal()
         else:
             address, length, kind = _read(handle)
@@ -210,8 +281,8 @@ def _read(handle: int) -> tuple[int, int, int]:
 
 
 def _on_callback(callback_id: int, handle: int) -> None:
-    if context := _contexts.get(callback_id >> 2):
-        context._answer(callback_id & 3, handle)
+    if context := _contexts.get(callback_id >> _PURPOSE_BITS):
+        context._answer(callback_id % (1 << _PURPOSE_BITS), handle)
 
 
 def _on_interrupt(_isolate: int, number: int) -> None:

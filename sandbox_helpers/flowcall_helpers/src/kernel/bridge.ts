@@ -1,5 +1,5 @@
 // The isolate's half of the link to its sandbox process; sandbox/bridge.py is the other half.
-// `note`, `native` and `bundleSource` work inside a step, not while the kernel loads.
+// `note`, `native` and `compiledModule` work inside a step, not while the kernel loads.
 
 /** In scope for the kernel's bundle alone. The process holds `entry` by handle, never by name. */
 declare const sandbox: { entry?: (this: unknown) => unknown };
@@ -11,13 +11,18 @@ const MAX_LENGTH = 32 * 1024 * 1024;
 const MORE = 0;
 const NOTE = 1;
 const NATIVE = 2;
-const BUNDLE = 3;
+const SOURCE = 3;
 const NEXT = 4;
 const FAILED = 5;
+const MODULE = 6;
 const FIRST = 8;
+const HANDOVER = "flowcall:handover";
 
 // Captured now, because authors' code may replace any of them.
-const { apply } = Reflect;
+const { apply, deleteProperty } = Reflect;
+const globals = globalThis as Record<string, unknown>;
+// biome-ignore lint/security/noGlobalEval: it is given only our own modules
+const evaluate = eval;
 const { parse, stringify } = JSON;
 const { fromCharCode } = String;
 const { min } = Math;
@@ -83,5 +88,16 @@ export function native<T>(name: string, ...args: unknown[]): T {
 
 /** The source text of a lazily loaded module. */
 export function bundleSource(name: string): string {
-  return exchange(BUNDLE, name);
+  return exchange(SOURCE, name);
+}
+
+type Module = (module: unknown, exports: unknown, require: unknown) => void;
+
+/** A lazily loaded module, yet to be run. The process sends source only if it has no better way. */
+export function compiledModule(name: string): Module {
+  const source = exchange(MODULE, name);
+  if (source) return evaluate(source);
+  const compiled = globals[HANDOVER];
+  deleteProperty(globals, HANDOVER);
+  return compiled as Module;
 }
