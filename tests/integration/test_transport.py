@@ -137,7 +137,8 @@ async def test_an_unsafe_request_avoids_a_connection_that_has_been_idle(wire, mo
 async def test_a_goodbye_that_the_event_loop_has_not_seen_is_noticed(wire, patient_pool):
     server, client = await wire.server(), wire.client()
     await client.send(server.url)
-    server.writers[0].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+    with server.writers[0].get_extra_info("socket").dup() as servers_end:
+        servers_end.shutdown(socket.SHUT_RDWR)
     assert (await client.send(server.url, "POST")).status == 200
     assert (len(server.requests), len(server.writers)) == (2, 2)
 

@@ -10,6 +10,8 @@ from urllib.parse import quote
 import ada_url
 
 MIN_SECRET_LENGTH = 8
+# A longer secret is a document. Spelling it in every dialect would hold up all other calls.
+_LONGEST_KEY = 32_000
 
 
 class Edges(IntFlag):
@@ -60,6 +62,8 @@ def _spellings(secret: str) -> list[str]:
 def _text_forms(text: str, *, nested: bool) -> set[str]:
     if _NEVER_ESCAPED.fullmatch(text):
         return {text}
+    if len(text) > _LONGEST_KEY:
+        return {text, _json(text), as_console_shows(text), _component(text), _form_field(text)}
     in_urls, quoted = _url_encoded(text), _quoted(text)
     forms = {text, *in_urls, *quoted, *_quoted(_json(text)), *_as_request(_well_formed(text))}
     if nested:
@@ -128,6 +132,7 @@ def _in_parsed_urls(text: str) -> set[str]:
     url.password = url.pathname = url.search = url.hash = marked
     parts = [url.password, url.pathname[1:], url.search[1:], url.hash[1:]]
     forms = {part[1:-1] for part in parts}
+    forms.add(url.pathname[2:-1].replace("%5E", "^"))  # as older parsers leave it
     for start in ("http://h/", "http://h/?"):
         written = ada_url.normalize_url(start + marked)[len(start) + 1 : -1]
         forms |= {written, written.partition("#")[0]}  # a request leaves the fragment behind
