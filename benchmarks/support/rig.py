@@ -80,6 +80,9 @@ class Rig:
             [psutil.Process(self.stack.enter_context(worker).process.pid) for worker in workers],
             stock,
         )
+        if stock:  # one that is just ending a job can miss SIGTERM
+            for worker in workers:
+                self.stack.callback(worker.process.kill)
         contender.drain(self.size(30, quick=2))
         return contender
 

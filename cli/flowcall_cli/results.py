@@ -11,6 +11,7 @@ from rich.highlighter import JSONHighlighter
 from rich.text import Text
 
 from flowcall.contract.result import Failure, Result
+from flowcall.files import FunctionFile
 from flowcall_cli.terminal import console, plain, print_json, printable
 
 _LABEL_WIDTH = 10
@@ -21,17 +22,17 @@ _CODE_WIDTH = 100
 _JAVASCRIPT_LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
 
 
-def finish_with(result: Result, source: str | None, *, as_json: bool) -> NoReturn:
+def finish_with(result: Result, file: FunctionFile | None, *, as_json: bool) -> NoReturn:
     """Prints the result and ends the command with the status that fits it."""
     if as_json:
         print_json(result.to_wire())
     else:
-        print_result(result, source)
+        print_result(result, file)
     raise typer.Exit(1 if result.status == "error" else 0)
 
 
-def print_result(result: Result, source: str | None = None) -> None:
-    console().print(Text("\n").join(labelled(*row) for row in _rows(result, source)))
+def print_result(result: Result, file: FunctionFile | None = None) -> None:
+    console().print(Text("\n").join(labelled(*row) for row in _rows(result, file)))
 
 
 def labelled(label: str, value: Text, style: str = "bold") -> Text:
@@ -47,7 +48,7 @@ def json_text(value: Any) -> Text:
     return JSONHighlighter()(plain(text)) if len(text) < 20_000 else plain(text)
 
 
-def _rows(result: Result, source: str | None) -> Iterator[tuple[str, Text, str]]:
+def _rows(result: Result, file: FunctionFile | None) -> Iterator[tuple[str, Text, str]]:
     yield result.status, plain(_headline(result)), _STATUS_STYLES.get(result.status, "bold yellow")
     for line in result.logs:
         message = plain(line.message, _LOG_STYLES.get(line.level, ""))
@@ -64,7 +65,7 @@ def _rows(result: Result, source: str | None) -> Iterator[tuple[str, Text, str]]
     for warning in result.warnings:
         yield "warning", plain(f"{warning.code}: {warning.message}"), "bold yellow"
     if result.error is not None:
-        yield "failure", _failure(result.error, source), "bold red"
+        yield "failure", _failure(result.error, file), "bold red"
 
 
 def _headline(result: Result) -> str:
@@ -76,22 +77,28 @@ def _headline(result: Result) -> str:
     return f"{name} in {result.timing.run_ms:.0f} ms{queued}"
 
 
-def _failure(error: Failure, source: str | None) -> Text:
+def _failure(error: Failure, file: FunctionFile | None) -> Text:
     lines = [plain(f"{error.code}: {error.message}")]
-    if source is not None and error.line is not None:
-        lines += _excerpt(source, error.line, error.column)
+    if error.line is not None and file is not None:
+        line, column = file.source.locate(error.line, error.column or 1)
+        lines.append(plain(f"{file.source.path}:{line}:{column}"))
+        lines += _excerpt(file.definition.source, error.line, error.column)
+    elif error.line is not None:
+        lines.append(Text(f"in line {error.line} of the source"))
     frames = [line.strip() for line in (error.stack or "").splitlines()]
     frames = [frame for frame in frames if frame.startswith("at ")]
-    if not frames and len(lines) == 1 and error.line is not None:
-        frames = [f"at line {error.line}"]
-    lines += [plain(frame, "dim") for frame in frames]
+    if len(frames) > 1:  # a single frame would only repeat the place
+        lines += [plain(frame, "dim") for frame in frames]
     if error.retryable:
         lines.append(Text("It is safe to send this call again.", "dim"))
     return Text("\n").join(lines)
 
 
 def _excerpt(source: str, line: int, column: int | None) -> Iterator[Text]:
-    """The failing line, those just before it, and a caret under the column."""
+    """The failing line, those just before it, and a caret under the column.
+
+    They are numbered as in the source, which is how the stack and the job record count.
+    """
     lines = _JAVASCRIPT_LINE_END.split(source)
     if not 1 <= line <= len(lines):
         return

@@ -31,7 +31,7 @@ def main() -> int:
                 "staticParameters": crm,
             }
         )
-    print_result(result, function.source)
+    print_result(result)
     return 0 if result.status == "ok" else 1
 
 

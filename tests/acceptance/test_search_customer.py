@@ -8,7 +8,6 @@ import sys
 import sysconfig
 import venv
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -65,7 +64,7 @@ def test_the_wheel_runs_the_example_outside_the_checkout_without_node(wheel, tmp
             *["flowcall", "run", FUNCTION, *inputs, "--json"],
             cwd=tmp_path,
             env={
-                "PATH": Path(home, "bin"),
+                "PATH": str(home / "bin"),
                 "FLOWCALL_ALLOW_PRIVATE": "127.0.0.1",
                 "FLOWCALL_DATA_DIR": tmp_path,
             },

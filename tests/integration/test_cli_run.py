@@ -48,6 +48,7 @@ def test_inputs_come_from_text_and_from_files_as_people_save_them(cli, tmp_path)
 def test_an_error_shows_its_source_line_and_exits_with_1(cli):
     done = cli("run", "greet.yaml", "--parameters", '{"name": "nobody"}')
     assert done.returncode == 1
+    assert "greet.yaml:9:53\n" in done.stdout
     assert '> 2 | if (parameters.name === "nobody") context.missing.field;' in done.stdout
 
 

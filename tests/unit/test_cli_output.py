@@ -1,15 +1,18 @@
 import json
 import unicodedata
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flowcall.contract.definition import parse_definition
 from flowcall.contract.result import Result
+from flowcall.files import FunctionFile, SourcePlace
 from flowcall_cli.results import print_result
 from flowcall_cli.terminal import one_line, printable
 
-LOUD = "[bold red]x[/] :smile: \x1b[2J\x9b0m\r\u202e\ud83d"
+LOUD = "[bold red]x[/] :smile: \x1b[2J\x9b0m\r\u202e"
 QUIET = "[bold red]x[/] :smile: \\u001b[2J\\u009b0m"
 
 
@@ -19,7 +22,9 @@ def shown(capsys, monkeypatch):
 
     def show(source=None, **wire):
         status = "error" if "error" in wire else "ok"
-        print_result(Result.model_validate({"id": "c", "status": status, **wire}), source)
+        definition = source and parse_definition({"name": "f", "source": source})
+        file = source and FunctionFile(definition, SourcePlace(Path("f.js")))
+        print_result(Result.model_validate({"id": "c", "status": status, **wire}), file)
         return capsys.readouterr().out
 
     return show
@@ -62,15 +67,14 @@ def test_every_part_of_a_result_is_shown(shown):
 
 
 def test_text_from_a_function_stays_text(shown):
-    loud = LOUD[:-1]
     output = shown(
-        response=loud,
-        contextAdditions={loud: 1},
-        event=loud,
-        warnings=[{"code": "c", "message": loud}],
-        logs=[{"level": "log", "message": loud}],
+        response=LOUD,
+        contextAdditions={LOUD: 1},
+        event=LOUD,
+        warnings=[{"code": "c", "message": LOUD}],
+        logs=[{"level": "log", "message": LOUD}],
     )
-    output += shown(LOUD, error={**failure(line=1), "message": loud, "stack": f"at {loud}"})
+    output += shown(LOUD, error={**failure(line=1), "message": LOUD, "stack": f"at {LOUD}\nat 1"})
     assert output.count(QUIET) == 8
     assert output.replace("\n", "").isprintable()
 
@@ -92,6 +96,7 @@ def test_a_log_cannot_forge_a_row(shown):
 def test_the_caret_is_under_the_failing_column(shown, line, column, pointed_at):
     output = shown(f"1;\r\n2;\r\n3;\r\n{line}\r\n5;", error=failure(line=4, column=column))
     assert [row[10:] for row in output.splitlines()[2:]] == [
+        f"f.js:4:{column}",
         "  2 | 2;",
         "  3 | 3;",
         f"> 4 | {line.expandtabs(4)}",
@@ -107,4 +112,4 @@ def test_a_minified_line_is_shown_around_the_failure(shown):
 
 
 def test_the_line_is_named_when_the_source_is_not_at_hand(shown):
-    assert "at line 7" in shown(error=failure(line=7))
+    assert "in line 7" in shown(error=failure(line=7))

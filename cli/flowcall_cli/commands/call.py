@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -38,20 +37,20 @@ def command(
 
     Exits with 1 if the result is an error or none comes, and 2 if the command is wrong.
     """
-    from flowcall.files import load_definition
+    from flowcall.files import load_function
     from flowcall.jobs.client import Client
     from flowcall.settings import load_settings
     from flowcall_cli.results import finish_with
 
     # An id has neither a dot nor a slash, so what a name means never depends on the folder.
     is_file = "." in function or "/" in function
-    definition = load_definition(Path(function)) if is_file else None
+    loaded = load_function(function) if is_file else None
     labels = {"id": call_id, "flowId": flow, "conversationId": conversation}
     call = {
-        "function": definition or function,
+        "function": loaded.definition if loaded else function,
         **read_inputs(parameters, context, static),
         **{key: value for key, value in labels.items() if value is not None},
     }
     with Client(settings=load_settings(queue=queue)) as client:
         result = client.call(call, timeout=timeout)
-    finish_with(result, definition.source if definition else None, as_json=as_json)
+    finish_with(result, loaded, as_json=as_json)

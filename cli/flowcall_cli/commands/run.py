@@ -42,13 +42,13 @@ def command(
     if file is None:
         raise UsageError("Give a function's file, as in `flowcall run greet.yaml`, or --calls.")
 
-    from flowcall.files import load_definition
+    from flowcall.files import load_function
     from flowcall_cli.results import finish_with
 
-    definition = load_definition(file)
-    call = {"function": definition, **read_inputs(parameters, context, static)}
+    loaded = load_function(file)
+    call = {"function": loaded.definition, **read_inputs(parameters, context, static)}
     with _local_runner() as runner:
-        finish_with(runner.call(call), definition.source, as_json=as_json)
+        finish_with(runner.call(call), loaded, as_json=as_json)
 
 
 def _local_runner() -> "Runner":
