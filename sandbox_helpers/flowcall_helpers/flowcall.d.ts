@@ -38,7 +38,8 @@ interface FunctionOutput {
 
 /**
  * A source is the body of an async function, which may have `import` lines, or a module whose
- * default export takes this object. With `language: typescript`, types are removed, not checked.
+ * default export takes this object. With `language: typescript`, types are removed, not checked,
+ * and so is a `namespace`.
  * @example
  * export default async function ({ parameters }: FunctionInput): Promise<FunctionOutput> {
  *   return { response: Object.keys(parameters) };

@@ -1,7 +1,8 @@
 /** `require("crypto")`: the part of Node's module that signs requests and makes ids. */
 import { randomBytes as drawBytes, fail, load } from "kernel";
-import { digest, fillRandom, randomUUID, sameBytes, utf8, viewOf } from "../shared/digest";
+import { digest, fillRandom, randomUUID, sameBytes, utf8 } from "../shared/digest";
 import { leaveOut } from "../shared/left_out";
+import { viewBytes } from "../shared/web_interface";
 
 const HASHES = "md5 sha1 sha224 sha256 sha384 sha512 sha3-256 sha3-384 sha3-512".split(" ");
 const RANDOM_RANGE = 2 ** 48;
@@ -21,7 +22,7 @@ function toBytes(what: string, value: unknown, encoding?: string): Uint8Array {
     const isUtf8 = !encoding || /^utf-?8$/i.test(encoding) || !buffers().isEncoding(encoding);
     return isUtf8 ? utf8(value) : buffers().from(value, encoding as never);
   }
-  const bytes = viewOf(value);
+  const bytes = viewBytes(value);
   if (bytes) return bytes;
   const received = value === null ? "null" : typeof value;
   throw new TypeError(`The ${what} must be a string, Buffer or typed array, not ${received}.`);
@@ -105,7 +106,7 @@ function randomInt(...args: unknown[]) {
 }
 
 function timingSafeEqual(a: unknown, b: unknown): boolean {
-  const [left, right] = [viewOf(a), viewOf(b)];
+  const [left, right] = [viewBytes(a), viewBytes(b)];
   if (!left || !right) {
     throw new TypeError("timingSafeEqual compares Buffers or typed arrays: use Buffer.from(text).");
   }

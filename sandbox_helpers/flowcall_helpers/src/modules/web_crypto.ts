@@ -1,7 +1,9 @@
 /** The global `crypto`: random values, and digests and HMACs in `subtle`. */
-import { load } from "kernel";
-import { digest, fillRandom, randomUUID, sameBytes, viewOf } from "../shared/digest";
+
+import { digest, fillRandom, randomUUID, sameBytes } from "../shared/digest";
+import { domError } from "../shared/dom_error";
 import { leaveOut } from "../shared/left_out";
+import { viewBytes } from "../shared/web_interface";
 
 type Algorithm = string | { name: string; hash?: Algorithm };
 
@@ -10,11 +12,6 @@ const MOST_RANDOM_BYTES = 65_536;
 const WHAT_THERE_IS =
   "crypto.subtle has digest, and importKey, sign and verify for HMAC. " +
   "To sign a token with an RSA or EC key, use `await jwt.sign(payload, key)`.";
-
-function failure(name: string, message: string): Error {
-  const { DOMException } = load<typeof import("./dom_exception")>("dom_exception");
-  return new DOMException(message, name);
-}
 
 function nameOf(algorithm: Algorithm | undefined): string {
   const name = typeof algorithm === "string" ? algorithm : algorithm?.name;
@@ -25,7 +22,7 @@ function nameOf(algorithm: Algorithm | undefined): string {
 function hashOf(algorithm: Algorithm | undefined): string {
   const name = nameOf(algorithm);
   if (HASHES.includes(name)) return name;
-  throw failure(
+  throw domError(
     "NotSupportedError",
     `${name} is not one of ${HASHES.join(", ")}. require("crypto").createHash has more.`,
   );
@@ -34,12 +31,12 @@ function hashOf(algorithm: Algorithm | undefined): string {
 function requireHmac(algorithm: Algorithm): void {
   const name = nameOf(algorithm);
   if (name !== "HMAC") {
-    throw failure("NotSupportedError", `${name} is not available. ${WHAT_THERE_IS}`);
+    throw domError("NotSupportedError", `${name} is not available. ${WHAT_THERE_IS}`);
   }
 }
 
 function bytesOf(what: string, value: unknown): Uint8Array {
-  const bytes = viewOf(value);
+  const bytes = viewBytes(value);
   if (bytes) return bytes;
   throw new TypeError(`The ${what} must be bytes. For text, use new TextEncoder().encode(text).`);
 }
@@ -67,17 +64,20 @@ function hmac(usage: string, algorithm: Algorithm, key: CryptoKey, data: unknown
   if (!material)
     throw new TypeError("The key must come from `await crypto.subtle.importKey(...)`.");
   if (!key.usages.includes(usage)) {
-    throw failure("InvalidAccessError", `The key was not imported with the usage "${usage}".`);
+    throw domError("InvalidAccessError", `The key was not imported with the usage "${usage}".`);
   }
   return compute(material.hash, data, material.secret);
 }
 
 function secretOf(format: string, keyData: unknown): Uint8Array {
   if (format === "raw") return bytesOf("key", keyData);
-  if (format !== "jwk") throw failure("NotSupportedError", 'An HMAC key is "raw" or "jwk".');
+  if (format !== "jwk") throw domError("NotSupportedError", 'An HMAC key is "raw" or "jwk".');
   const { kty, k } = Object(keyData);
   if (kty !== "oct" || typeof k !== "string" || !/^[\w-]*={0,2}$/.test(k)) {
-    throw failure("DataError", 'An HMAC JWK has `kty: "oct"` and its secret in `k`, as base64url.');
+    throw domError(
+      "DataError",
+      'An HMAC JWK has `kty: "oct"` and its secret in `k`, as base64url.',
+    );
   }
   return Uint8Array.fromBase64(k, { alphabet: "base64url" });
 }
@@ -97,10 +97,10 @@ const subtle = {
     requireHmac(algorithm);
     const hash = hashOf(typeof algorithm === "string" ? undefined : algorithm.hash);
     const secret = secretOf(format, keyData);
-    if (secret.length === 0) throw failure("DataError", "The key is empty.");
+    if (secret.length === 0) throw domError("DataError", "The key is empty.");
     const usages = [...new Set(keyUsages)];
     if (usages.length === 0 || usages.some((usage) => usage !== "sign" && usage !== "verify")) {
-      throw failure("SyntaxError", 'The usages of an HMAC key are "sign", "verify" or both.');
+      throw domError("SyntaxError", 'The usages of an HMAC key are "sign", "verify" or both.');
     }
     const described = { name: "HMAC", hash: { name: hash }, length: secret.length * 8 } as const;
     const key = new CryptoKey(Boolean(extractable), described, usages);
@@ -123,10 +123,10 @@ export const crypto = {
 
   getRandomValues<T extends ArrayBufferView>(array: T): T {
     if (!ArrayBuffer.isView(array) || !/Int|Uint/.test(Object.prototype.toString.call(array))) {
-      throw failure("TypeMismatchError", "getRandomValues takes a typed array of integers.");
+      throw domError("TypeMismatchError", "getRandomValues takes a typed array of integers.");
     }
     if (array.byteLength > MOST_RANDOM_BYTES) {
-      throw failure(
+      throw domError(
         "QuotaExceededError",
         `getRandomValues fills at most ${MOST_RANDOM_BYTES} bytes.`,
       );
@@ -140,7 +140,7 @@ leaveOut(
   subtle,
   "decrypt deriveBits deriveKey encrypt exportKey generateKey unwrapKey wrapKey".split(" "),
   async (name) => {
-    throw failure("NotSupportedError", `${name} is not available. ${WHAT_THERE_IS}`);
+    throw domError("NotSupportedError", `${name} is not available. ${WHAT_THERE_IS}`);
   },
 );
 leaveOut(

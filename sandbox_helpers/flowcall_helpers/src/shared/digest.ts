@@ -9,15 +9,8 @@ export function digest(algorithm: string, chunks: string[], key?: string): Uint8
   return fromBase64(native<string>("digest.compute", algorithm, chunks, key ?? null));
 }
 
-/** A view of the bytes of a buffer or typed array, and undefined for anything else. */
-export function viewOf(value: unknown): Uint8Array | undefined {
-  if (value instanceof ArrayBuffer) return new Uint8Array(value);
-  if (!ArrayBuffer.isView(value)) return undefined;
-  return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
-}
-
 export function utf8(text: string): Uint8Array {
-  return new (load<typeof import("../modules/encoding")>("encoding").TextEncoder)().encode(text);
+  return load<typeof import("../modules/encoding")>("encoding").encodeUtf8(text);
 }
 
 export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {

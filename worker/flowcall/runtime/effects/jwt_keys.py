@@ -69,7 +69,7 @@ def _from_pem(text: str) -> object:
             "and keep the result in a secret static parameter."
         )
     # Environment variables and one-line forms escape a PEM's line breaks, or make spaces of them.
-    label, body = _PEM.findall(re.sub(r"\\+[rn]", "", text))[0]
+    label, body = _PEM.findall(re.sub(r"\\[rn]?", "", text))[0]
     der = base64.b64decode(body)
     if "PRIVATE" not in label:
         return _public_from_der(der)

@@ -3,6 +3,7 @@ import type { AnyNode, Expression, ObjectExpression, Program } from "acorn";
 import { ancestor } from "acorn-walk";
 import { nameOf, type Parsed } from "./parse";
 import { Problem } from "./problem";
+import { refuseUnawaitedVerify } from "./unawaited";
 
 export interface Findings {
   /** Event names that the function returns as literals, with their offsets. */
@@ -37,8 +38,12 @@ export function checkTree({ form, tree }: Parsed): Findings {
       }
     }
   };
+  let usesJwt = false;
   refuseCommonJs(tree);
   ancestor(tree, {
+    Identifier({ name }) {
+      usesJwt ||= name === "jwt";
+    },
     ImportDeclaration: topLevelOnly,
     ExportAllDeclaration: topLevelOnly,
     ExportDefaultDeclaration: topLevelOnly,
@@ -55,6 +60,7 @@ export function checkTree({ form, tree }: Parsed): Findings {
       if (body.type !== "BlockStatement") returned(body, path);
     },
   });
+  if (usesJwt) refuseUnawaitedVerify(tree);
   findings.events.sort((a, b) => a.offset - b.offset);
   return findings;
 }

@@ -1,5 +1,5 @@
 /** Reads JavaScript as a function body or as a module, whichever it is. */
-import { type Identifier, type Literal, type Options, type Program, parse } from "acorn";
+import { type Identifier, type Literal, type Options, Parser, type Program, parse } from "acorn";
 import type { Edit } from "./edits";
 
 export interface Parsed {
@@ -21,6 +21,15 @@ const BODY: Options = {
 };
 const MODULE: Options = { ecmaVersion: "latest", sourceType: "module" };
 
+/** A script may not have `using` at its top level, but a function's body may. */
+const BodyParser = Parser.extend((Base) => {
+  return class extends Base {
+    get allowUsing(): boolean {
+      return true;
+    }
+  };
+});
+
 export function parseSource(source: string): Parsed {
   const text = source.replace(SEPARATORS, " ");
   const inLiteral = new Set<number>();
@@ -30,7 +39,7 @@ export function parseSource(source: string): Parsed {
       inLiteral.add(start + index);
     }
   };
-  const body = parse(text, text === source ? BODY : { ...BODY, onToken });
+  const body = BodyParser.parse(text, text === source ? BODY : { ...BODY, onToken });
   const edits = Array.from(source.matchAll(SEPARATORS), ({ 0: separator, index }) => ({
     start: index,
     end: index + 1,

@@ -1,7 +1,8 @@
 /** `jwt`: signs and verifies JSON Web Tokens. The host does the cryptography. */
 import { ask, load } from "kernel";
-import { utf8, viewOf } from "../../shared/digest";
+import { utf8 } from "../../shared/digest";
 import { checkOptions, needsAwait } from "../../shared/options";
+import { viewBytes } from "../../shared/web_interface";
 import {
   type Claims,
   type ClaimsToCheck,
@@ -35,7 +36,7 @@ function isRecord(value: unknown): value is Claims {
 function keyAsBase64(helper: string, key: unknown): string {
   const isJwk = isRecord(key) && ("kty" in key || "keys" in key);
   const text = isJwk ? stringify(key) : key;
-  const bytes = typeof text === "string" ? utf8(text) : viewOf(text);
+  const bytes = typeof text === "string" ? utf8(text) : viewBytes(text);
   if (bytes?.length) return bytes.toBase64();
   const given = bytes ? "empty" : key == null ? "missing" : "of another kind";
   throw new TypeError(`${helper}: the key is ${given}. Give a secret, a PEM or a JWK.`);
