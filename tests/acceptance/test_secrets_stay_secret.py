@@ -5,6 +5,7 @@ import json
 import pytest
 
 from flowcall.contract.limits import MAX_LOG_BYTES
+from flowcall.runtime.masking import MAX_SECRETS
 from tests.support.leaks import ENCODINGS, is_hidden, seeded_secrets
 
 KEY = "Qemo/Zey+12345"
@@ -168,3 +169,12 @@ def test_the_api_and_the_engine_get_the_secret_intact(run_with, upstream):
     result = run_with(KEY, source)
     assert upstream.seen[0].headers["authorization"] == KEY
     assert (result.response, result.context_additions) == ("[secret]", {"key": KEY})
+
+
+def test_more_secrets_than_can_be_masked_end_the_call(run):
+    keys = [f"token-no-{number}!" for number in range(MAX_SECRETS + 1)]
+    declared = {"staticParameters": {"properties": {"keys": {"type": "array", "secret": True}}}}
+    source = "return { response: staticParameters.keys.at(-1) };"
+    result = run(source, declared, staticParameters={"keys": keys})
+    assert result.error.code == "limit_exceeded"
+    assert "secrets" in result.error.message

@@ -12,6 +12,7 @@ from flowcall.runtime.disclosure import Disclosure
 from flowcall.runtime.errors import describe_failure, name_some, thrown_error
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.journal import Transcript
+from flowcall.runtime.masking import MAX_SECRETS
 from flowcall.runtime.notes import Notes
 from flowcall.runtime.operations import Operations, Timer
 from flowcall.runtime.protocol import Ending
@@ -80,6 +81,10 @@ class Reporter:
 
     def _masked(self, outcome: Outcome, transcript: Transcript | None) -> dict[str, Any]:
         masker = self.disclosure.masker
+        if masker.overflowed:
+            message = f"The call has more secrets than can be masked: the limit is {MAX_SECRETS:,}."
+            failure = describe_failure(CallError("limit_exceeded", message), transcript, masker)
+            return {"status": "error", "error": failure.model_copy(update={"message": message})}
         if isinstance(outcome, CallError):
             return {"status": "error", "error": describe_failure(outcome, transcript, masker)}
         if isinstance(outcome, Pause):

@@ -1,5 +1,5 @@
 /** Evaluates a module's bundle the first time it is needed. */
-import { bundleSource } from "./bridge";
+import { compiledModule } from "./bridge";
 
 // biome-ignore lint/security/noGlobalEval: evaluating source is what the kernel is for
 export const evaluate: (source: string) => (...args: unknown[]) => unknown = eval;
@@ -13,7 +13,7 @@ export function provide(name: string, exports: unknown): void {
 export function load<T>(name: string): T {
   let module = modules.get(name);
   if (!module) {
-    const run = evaluate(`(function(module,exports,require){${bundleSource(name)}\n})`);
+    const run = compiledModule(name);
     module = { exports: {} };
     modules.set(name, module);
     try {
