@@ -1,11 +1,12 @@
 """Takes one call from its inputs to its report."""
 
 import asyncio
-import logging
 import secrets
 import time
 import traceback
 from typing import Any
+
+import structlog
 
 from flowcall.contract.inputs import prepare_inputs
 from flowcall.contract.limits import (
@@ -29,7 +30,7 @@ from flowcall.runtime.reporter import Outcome, Reporter
 from flowcall.runtime.requests import RequestLog
 from flowcall.runtime.services import Services
 
-_log = logging.getLogger(__name__)
+_log = structlog.get_logger()
 
 
 class Run:
@@ -103,9 +104,8 @@ class Run:
         except Exception:
             reference = secrets.token_hex(6)
             detail = self._disclosure.masker.text(traceback.format_exc())
-            _log.error(
-                "internal error %s in call %s\n%s", reference, self._invocation.call.id, detail
-            )
+            call_id = self._invocation.call.id
+            _log.error("internal error", reference=reference, call=call_id, exception=detail)
             message = f"flowcall itself failed. The worker's log has the detail under {reference}."
             return CallError("internal", message, retryable=True)
 
