@@ -78,11 +78,27 @@ def _prepare_parameters(
     if not declaration.other_fields:
         kept = {key: value for key, value in given.items() if declaration.declares(key, budget)}
     dropped = [key for key in given if key not in kept]
+    if None in kept.values():
+        kept = _without_nulls_for_other_branches(declaration, kept, budget)
     value, problems = _settle(declaration, kept, budget, sloppy=True)
     if problems:
         problems = [_with_stray_key(problem, dropped) for problem in problems]
         raise CallError("invalid_parameters", describe_mismatches(problems, whole="parameters"))
     return value, _warn_of_dropped(dropped, declaration)
+
+
+def _without_nulls_for_other_branches(
+    declaration: Declaration, given: dict[str, Any], budget: Budget
+) -> dict[str, Any]:
+    """A tool schema offers the fields of all branches at once, so a model sends null for some."""
+    root = declaration.shapes.of(declaration.root)
+    absent = {
+        name
+        for name in declaration.names.keys() - root.names.keys() - root.required
+        if name in given and given[name] is None and (forms := declaration.forms_of(name))
+        if not any(declaration.accepts(form, None, budget) for form in forms)
+    }
+    return {key: value for key, value in given.items() if key not in absent}
 
 
 def _settle(

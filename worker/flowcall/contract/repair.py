@@ -9,7 +9,7 @@ from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
 from flowcall.contract.schema.declaration import Declaration
 from flowcall.contract.schema.node import Node
 from flowcall.contract.schema.shape import Shape, type_of
-from flowcall.contract.values import well_formed
+from flowcall.contract.values import CONTAINERS, well_formed
 from flowcall.contract.wording import KeyPath
 from flowcall.exceptions import CallError
 
@@ -36,10 +36,10 @@ class Repair:
         return self._repair(shape, well_formed(value), ())
 
     def _repair(self, shape: Shape, value: Any, path: KeyPath) -> Any:
-        if not isinstance(value, dict | list | tuple):
+        if not isinstance(value, CONTAINERS):
             value = self._repair_scalar(shape, value, path)
         # With nothing to go by until a branch is chosen, a pass over the parts would be wasted.
-        if isinstance(value, dict | list | tuple) and (shape.describes_parts or not shape.choices):
+        if isinstance(value, CONTAINERS) and (shape.describes_parts or not shape.choices):
             if len(path) >= MAX_DEPTH:
                 message = f"the inputs: nested deeper than the limit of {MAX_DEPTH} levels"
                 raise CallError("limit_exceeded", message)
@@ -71,7 +71,7 @@ class Repair:
             field = shape.step(key, self._budget)
             if type(item) in field.settled and _is_safe(item):
                 repaired[key] = item
-            elif item is not None or key in shape.required or self._accepts(field, None):
+            elif item is not None or key in shape.required or self._fits_as_sent(field, None):
                 repaired[key] = self._repair(field, item, (*path, key))
         for name in shape.defaulted:
             if name not in repaired:
@@ -107,7 +107,7 @@ class Repair:
         """The value as repaired for the branch that it fits, or else for the nearest."""
         self._budget.spend(len(branches) * 5 * UNITS_PER_STEP)
         shapes = [self._declaration.shapes.of(branch) for branch in branches]
-        if isinstance(value, dict | list | tuple):
+        if isinstance(value, CONTAINERS):
             shapes = [s for s in shapes if s.could_take(value, self._budget)] or shapes[:1]
         elif value is not None:
             shapes = [s for s in shapes if s.possible_types != _ONLY_NULL] or shapes
@@ -127,9 +127,7 @@ class Repair:
         return nearest[0]
 
     def _fits_as_sent(self, shape: Shape, value: Any) -> bool:
-        if type_of(value) not in shape.possible_types:
-            return False
-        return self._accepts(shape, value)
+        return type_of(value) in shape.possible_types and self._accepts(shape, value)
 
     def _attempt(self, shape: Shape, value: Any, path: KeyPath) -> tuple[Any, list[KeyPath]]:
         known = len(self.inexact)

@@ -52,7 +52,7 @@ class _Search:
             return {key: self._hide_part(reach, item, path, key) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._hide_part(reach, item, path, index) for index, item in enumerate(value)]
-        if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')) and value != MASK:
+        if isinstance(value, str) and value.strip():  # where fields or items were declared
             return self._hide_in_text(reach, value, path)
         return value
 

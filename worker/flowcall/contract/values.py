@@ -11,6 +11,7 @@ from flowcall.contract.limits import MAX_DEPTH, describe_excess
 from flowcall.contract.wording import KeyPath, kind_of, name_path, show
 from flowcall.exceptions import CallError
 
+CONTAINERS = (dict, list, tuple)
 _LONGEST_INTEGER = 10**4000  # Python refuses to write one much longer
 
 
@@ -51,7 +52,7 @@ class _Survey:
         self._least_bytes = 0
 
     def visit(self, value: Any, depth: int) -> None:
-        if not isinstance(value, dict | list | tuple):
+        if not isinstance(value, CONTAINERS):
             _check_scalar(value)
             return
         if depth > self._max_depth:
@@ -68,6 +69,8 @@ class _Survey:
                 raise UnfitValueError("invalid_call", f"the key {show(key)} must be text")
             kind = type(item)
             if kind is str or item is None or (kind is int and abs(item) < _LONGEST_INTEGER):
+                continue
+            if kind is bool or (kind is float and math.isfinite(item)):
                 continue
             try:
                 self.visit(item, depth + 1)

@@ -30,7 +30,9 @@ _INTEGER = re.compile(r"[-+]?[0-9]+|0x[0-9a-fA-F]+|0o[0-7]+")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
-_PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ["map", "seq", "int", "float", "bool", "null"]}
+_PLAIN_TAGS = {
+    f"tag:yaml.org,2002:{name}" for name in ["map", "seq", "int", "float", "bool", "null"]
+}
 _BYTES_PER_VALUE = 16
 
 

@@ -18,7 +18,7 @@ from flowcall.contract.schema.shape import Shapes
 from flowcall.contract.values import UnfitValueError, measure, well_formed
 from flowcall.contract.wire import Mistakes
 
-_UNITS_TO_COMPILE_PER_NODE = 1_000
+_UNITS_TO_COMPILE_A_PART = 500
 
 _declarations: ContentCache["Declaration"] = ContentCache(4 * MB)
 
@@ -97,6 +97,28 @@ class Declaration:
             for name in (*node.properties, *node.keywords.get("required", ()))
         }
 
+    def forms_of(self, name: str) -> list[Node]:
+        """A field's schemas that always hold or, if it has none, those that a branch gives it."""
+        for nodes in (self.shapes.of(self.root).nodes, self.top):
+            if forms := [node.properties[name] for node in nodes if name in node.properties]:
+                return forms
+        return []
+
+    def shows_default(self, node: Node, budget: Budget) -> bool:
+        """Whether a model may be told the default: not if it is ignored, or may be secret."""
+        is_secret = node.holds_secret or node in self._under_secrets
+        return not is_secret and self.accepts(node, node.keywords["default"], budget)
+
+    @cached_property
+    def _under_secrets(self) -> set[Node]:
+        found = {node for node in self._numbers if node.keywords.get("secret")}
+        waiting = list(found)
+        while waiting:
+            fresh = set(waiting.pop().linked()) - found
+            found |= fresh
+            waiting += fresh
+        return found
+
     def declares(self, key: str, budget: Budget) -> bool:
         return key in self.names or any(
             pattern.matches(key, budget) for pattern in self._key_patterns
@@ -123,7 +145,7 @@ class Declaration:
                 if target and (name := str(self._numbers[target])) not in library:
                     library[name] = self._write(target, written)
             validator = self._compile({"allOf": [document], "$defs": library})
-            self._validators[node] = validator, sum(map(_cost_to_compile, written))
+            self._validators[node] = validator, _cost_to_compile(written)
         return self._validators[node]
 
     def _write(self, node: Node, written: list[Node]) -> dict[str, Any] | bool:
@@ -151,5 +173,9 @@ def _assertions(node: Node) -> dict[str, Any]:
     return {name: value for name, value in node.keywords.items() if name in ASSERTIONS}
 
 
-def _cost_to_compile(node: Node) -> int:
-    return _UNITS_TO_COMPILE_PER_NODE + 50 * len(node.keywords.get("enum", ()))
+def _cost_to_compile(nodes: list[Node]) -> int:
+    patterns = {node.pattern for node in nodes if node.pattern}
+    patterns |= {pattern for node in nodes for pattern, _ in node.key_patterns}
+    parts = len(nodes) + sum(pattern.size for pattern in patterns)
+    options = sum(len(node.keywords.get("enum", ())) for node in nodes)
+    return parts * _UNITS_TO_COMPILE_A_PART + options * UNITS_PER_STEP

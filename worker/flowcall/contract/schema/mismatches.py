@@ -86,8 +86,10 @@ class _Finder:
                     self.explain(child, item, (*path, key))
 
     def _explain_items(self, node: Node, value: list[Any], path: KeyPath) -> None:
+        rest = node.one.get("items") if "prefixItems" not in node.many else None
+        valid = self._declaration.shapes.of(rest).always_valid if rest else set()
         for index, item in enumerate(value):
-            for child in node.for_index(index):
+            for child in () if type(item) in valid else node.for_index(index):
                 self.explain(child, item, (*path, index))
         if wanted := node.one.get("contains"):
             count = sum(self._accepts(wanted, item) for item in value)

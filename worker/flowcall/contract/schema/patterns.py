@@ -6,14 +6,15 @@ from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions,
 
 from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
 
-MAX_PATTERN_SIZE = 20_000
+MAX_PATTERN_SIZE = 10_000
+_SIZE_OF_UNICODE_CLASS = 30  # such as \p{L}, which compiles to hundreds of ranges
 _BACKTRACK_LIMIT = 10_000
 
 LINEAR = RegexOptions()
 BACKTRACKING = FancyRegexOptions(backtrack_limit=_BACKTRACK_LIMIT)
 
 _TOKEN = re.compile(
-    r"\{(?P<least>\d{1,9})(?:,(?P<most>\d{0,9}))?\}|\\[pPu]\{\w*\}|\\.|\[(?:\\.|[^\]\\])*\]?|.",
+    r"\{(?P<least>\d{1,9})(?:,(?P<most>\d{0,9}))?\}|\\[pPu]\{[\w=]*\}|\\.|\[(?:\\.|[^\]\\])*\]?|.",
     re.DOTALL,
 )
 
@@ -67,6 +68,6 @@ def _measure(source: str) -> tuple[int, int]:
             groups[-1] += last
         elif token[0] not in "^$|?*+":
             atoms += 1
-            last = 1
-            groups[-1] += 1
+            last = _SIZE_OF_UNICODE_CLASS if "\\p" in token[0].lower() else 1
+            groups[-1] += last
     return atoms, sum(groups)

@@ -12,7 +12,7 @@ _TYPES = {
     "string": "a string",
     "number": "a number",
     "integer": "an integer",
-    "boolean": "true or false",
+    "boolean": "a boolean",
     "array": "an array",
     "object": "an object",
     "null": "null",

@@ -8,6 +8,7 @@ from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
 from flowcall.contract.schema.node import Node
 
 _MAX_REMEMBERED = 2_000
+_HAS_LENGTH = (str, dict, list)
 _UNITS_PER_NODE = 5
 _UNITS_TO_BUILD_PER_NODE = 300
 # To learn what is left over, the validator goes through the neighbouring schemas again.
@@ -66,11 +67,16 @@ class Reach:
                 self.step(key, budget).pay_for(item, budget, depth + 1)
         elif isinstance(value, list):
             budget.spend(len(value) * self._scans)
-            reach = self
-            for index, item in enumerate(value):
-                if index <= self._prefix:
-                    reach = self.step(index, budget)
-                reach.pay_for(item, budget, depth + 1)
+            for index, item in enumerate(value[: self._prefix]):
+                self.step(index, budget).pay_for(item, budget, depth + 1)
+            if rest := value[self._prefix :]:
+                self.step(self._prefix, budget)._pay_for_each(rest, budget, depth + 1)
+
+    def _pay_for_each(self, items: list[Any], budget: Budget, depth: int) -> None:
+        larger = [item for item in items if isinstance(item, _HAS_LENGTH)]
+        budget.spend(self._cost * (len(items) - len(larger)))
+        for item in larger:
+            self.pay_for(item, budget, depth)
 
     def _pay_for_names(self, value: dict[str, Any], budget: Budget) -> None:
         checks = [
@@ -136,7 +142,7 @@ def _cost_of(node: Node) -> int:
     keywords = node.keywords
     cost = _UNITS_PER_NODE + len(node.properties) + 2 * len(keywords.get("required", ()))
     cost += sum(1 + len(names) for names in keywords.get("dependentRequired", {}).values())
-    if "multipleOf" in keywords:
-        cost += 10 * UNITS_PER_STEP  # exact decimal arithmetic
+    if isinstance(keywords.get("multipleOf"), float):
+        cost += 100 * UNITS_PER_STEP  # exact decimal arithmetic
     options = [*keywords.get("enum", ()), keywords.get("const")]
     return cost + sum(len(str(o)) if isinstance(o, dict | list) else 1 for o in options)

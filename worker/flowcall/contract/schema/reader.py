@@ -106,7 +106,7 @@ class Reader:
     def _read_pattern(self, source: str, path: KeyPath) -> Pattern | None:
         if source not in self._patterns:
             size = sum(pattern.size for pattern in self._patterns.values())
-            if len(self._patterns) >= _MAX_PATTERNS or size > MAX_PATTERN_SIZE:
+            if len(self._patterns) >= _MAX_PATTERNS or size > 2 * MAX_PATTERN_SIZE:
                 raise Mistakes([(path, "the schema's patterns are too many, or too large")])
             try:
                 self._patterns[source] = Pattern(source)

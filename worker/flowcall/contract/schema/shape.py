@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
-from flowcall.contract.schema.dialect import TYPES
+from flowcall.contract.schema.dialect import ASSERTIONS, TYPES
 from flowcall.contract.schema.node import Node
 
 ANY_TYPE = frozenset(TYPES)
+_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _MAX_REMEMBERED = 4_000
 
 
@@ -45,12 +46,6 @@ class Shape:
         self.conditional = [n for n in self.nodes if "if" in n.one or "dependentSchemas" in n.named]
         self.prefix = max((len(n.many.get("prefixItems", ())) for n in self.nodes), default=0)
         self.is_certain = not (self.choices or self.conditional)
-        # The Python types that need no repair here.
-        self.settled = {
-            kind
-            for kind, name in ((str, "string"), (int, "integer"), (bool, "boolean"))
-            if name in self.types and self.options is None and self.is_certain
-        }
         self._has_key_patterns = any(node.key_patterns for node in self.nodes)
         self._below: dict[str | int | None, Shape] = {}
 
@@ -73,6 +68,28 @@ class Shape:
         for choice in self.choices:
             types &= {name for node in choice for name in self._shapes.of(node).possible_types}
         return types
+
+    @cached_property
+    def settled(self) -> set[type]:
+        """The Python types of the scalars that no repair would change here."""
+        if self.options is not None or self.conditional:
+            return set()
+        kinds = {kind for kind, name in _SCALARS.items() if name in self.types}
+        for choice in self.choices:
+            branches = [b for b in map(self._shapes.of, choice) if b.types != {"null"}]
+            if len(branches) == 1:
+                kinds &= branches[0].settled
+            else:
+                kinds &= {kind for branch in branches for kind in branch.always_valid}
+        return kinds
+
+    @cached_property
+    def always_valid(self) -> set[type]:
+        """The Python types of which every value is valid here."""
+        has_rules = any(
+            "not" in node.one or ASSERTIONS & node.keywords.keys() - {"type"} for node in self.nodes
+        )
+        return self.settled if self.is_certain and not has_rules else set()
 
     @cached_property
     def defaulted(self) -> list[str]:
