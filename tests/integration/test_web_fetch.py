@@ -137,6 +137,33 @@ def test_each_kind_of_body_is_sent(evaluate, upstream, body, sent, content_type)
     assert (seen.method, seen.body, seen.headers["content-type"]) == ("PATCH", sent, content_type)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "undefined",
+        '{ headers: { "X-A": " 1 ", Accept: "a/b" } }',
+        '{ headers: { a: "1", A: "2", b: 3, c: "é" } }',
+        '{ method: "POST", body: "" }',
+        r'{ method: "PUT", body: "\ud800", headers: { "Content-Type": "a/b" } }',
+        '{ method: "POST", body: new URLSearchParams("a=1") }',
+        '{ method: "DELETE", body: null }',
+        '{ body: "x" }',
+        '{ headers: { "a b": "1" } }',
+        '{ headers: { a: "€" } }',
+        r'{ headers: { a: "1\nb: 2" } }',
+    ],
+)
+def test_the_short_way_sends_what_a_request_would(evaluate, upstream, options):
+    short, by_request = evaluate(
+        f"""const url = "{upstream.url}/a b?é#part";
+        const outcome = (send) => send().then((r) => r.json(), (error) => error.name);
+        return [await outcome(async () => fetch(url, {options})),
+                await outcome(async () => fetch(new Request(url, {options})))];"""
+    )
+    assert short == by_request
+    assert short == "TypeError" or short["target"] == "/a%20b?%C3%A9"
+
+
 def test_a_request_can_be_the_options_of_another(evaluate, upstream):
     evaluate(
         f"""const first = new Request({URL}, {{ method: "PUT", body: "x", headers: {{ a: 1 }} }});

@@ -29,6 +29,15 @@ def parse(text: str, base: str | None = None) -> dict[str, str] | None:
         return None
 
 
+def parse_http(text: str) -> str | None:
+    """An http or https URL as a request carries it, or None if it is not one."""
+    try:
+        href: str = URL(text).href
+    except ValueError:
+        return None
+    return href.partition("#")[0] if href.startswith(("http:", "https:")) else None
+
+
 def set_part(href: str, name: str, value: str) -> dict[str, str]:
     """Every part of the URL after one is assigned."""
     if name not in _SETTABLE:
@@ -39,4 +48,4 @@ def set_part(href: str, name: str, value: str) -> dict[str, str]:
     return _parts(url)
 
 
-FUNCTIONS = {"url.parse": parse, "url.set": set_part}
+FUNCTIONS = {"url.parse": parse, "url.http": parse_http, "url.set": set_part}

@@ -62,7 +62,7 @@ export function readForm(bytes: Uint8Array, type: string): FormData | undefined 
   const boundary = /^multipart\/form-data/i.test(type) && parameter(type, "boundary");
   if (boundary) return readMultipart(bytes, boundary);
   if (!/^application\/x-www-form-urlencoded/i.test(type)) return undefined;
-  const { URLSearchParams } = load<typeof import("../url")>("url");
+  const { URLSearchParams } = load<typeof import("../search_params")>("search_params");
   const form = new FormData();
   // The "&" keeps a leading "?" from being taken for the start of a query.
   for (const [name, value] of new URLSearchParams(`&${encoding.decodeUtf8(bytes)}`)) {

@@ -1,87 +1,36 @@
-import { log, now } from "kernel";
-import { format, full, inspect, safely } from "./format";
+/** Logging of ordinary values. The rest is in `console_tools` and `inspect`, loaded on need. */
+import { log } from "kernel";
+import { showOrdinary, tools } from "./ordinary";
 
-export { inspect };
+type Method = (...values: unknown[]) => void;
 
-let indent = "";
-const counts = new Map<string, number>();
-const timers = new Map<string, number>();
+const LEVELS = ["log", "info", "debug", "warn", "error"];
+const OTHER_METHODS =
+  "assert clear count countReset dir dirxml group groupCollapsed groupEnd profile profileEnd table time timeEnd timeLog timeStamp trace";
 
-const writer =
-  (level: string) =>
-  (...values: unknown[]): void =>
-    log(level, format(values, indent));
-const write = writer("log");
-const warn = writer("warn");
-const error = writer("error");
-const writeBlock = (text: string) => write(text.replaceAll("\n", `\n${indent}`));
-const nameOf = (label: unknown = "default") => safely(() => String(label));
-const ignore = () => {};
+export const group = { indent: "" };
 
-function group(...values: unknown[]): void {
-  if (values.length) write(...values);
-  indent += "  ";
+/** A value as Node's `util.inspect` prints it, except that strings stay whole. Never throws. */
+export function inspect(value: unknown): string {
+  return showOrdinary(value) ?? tools().inspectFully(value);
 }
 
-function timeLog(label?: unknown, ...values: unknown[]): void {
-  const name = nameOf(label);
-  const start = timers.get(name);
-  if (start === undefined) {
-    warn(`No such label '${name}' for console.time()`);
-    return;
-  }
-  const elapsed = now() - start;
-  const shown = elapsed < 1000 ? `${+elapsed.toFixed(3)}ms` : `${(elapsed / 1000).toFixed(3)}s`;
-  write("%s: %s", name, shown, ...values);
+export function writer(level: string): Method {
+  return (...values) => {
+    const first = values[0];
+    if (group.indent || (values.length > 1 && typeof first === "string" && first.includes("%"))) {
+      log(level, tools().format(values, group.indent));
+    } else {
+      log(
+        level,
+        values.map((value) => (typeof value === "string" ? value : inspect(value))).join(" "),
+      );
+    }
+  };
 }
 
-export const console = {
-  log: write,
-  info: writer("info"),
-  debug: writer("debug"),
-  warn,
-  error,
-  dirxml: write,
-  dir(value?: unknown, options?: object): void {
-    writeBlock(safely(() => inspect(value, { ...options, colors: false })));
-  },
-  table(data?: unknown, columns?: unknown): void {
-    if (typeof data !== "object" || !data) write(data);
-    else writeBlock(safely(() => full().table(data, Array.isArray(columns) ? columns : undefined)));
-  },
-  trace(...values: unknown[]): void {
-    const frames = safely(() => `${new Error().stack}`.replace(/^.*/, ""));
-    error(`Trace${values.length ? `: ${format(values)}` : ""}${frames}`);
-  },
-  assert(condition?: unknown, ...values: unknown[]): void {
-    if (!condition) warn(`Assertion failed${values.length ? `: ${format(values)}` : ""}`);
-  },
-  group,
-  groupCollapsed: group,
-  groupEnd(): void {
-    indent = indent.slice(2);
-  },
-  count(label?: unknown): void {
-    const name = nameOf(label);
-    const count = (counts.get(name) ?? 0) + 1;
-    counts.set(name, count);
-    write(`${name}: ${count}`);
-  },
-  countReset(label?: unknown): void {
-    counts.delete(nameOf(label));
-  },
-  time(label?: unknown): void {
-    const name = nameOf(label);
-    if (timers.has(name)) warn(`Label '${name}' already exists for console.time()`);
-    else timers.set(name, now());
-  },
-  timeLog,
-  timeEnd(label?: unknown): void {
-    timeLog(label);
-    timers.delete(nameOf(label));
-  },
-  clear: ignore,
-  profile: ignore,
-  profileEnd: ignore,
-  timeStamp: ignore,
-};
+export const console: Record<string, Method> = {};
+for (const level of LEVELS) console[level] = writer(level);
+for (const name of OTHER_METHODS.split(" ")) {
+  console[name] = (...values) => (tools().methods as Record<string, Method>)[name](...values);
+}

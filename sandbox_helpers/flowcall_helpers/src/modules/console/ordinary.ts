@@ -2,9 +2,10 @@
  * Prints ordinary values exactly as Node's `inspect` does, at a fraction of the cost of loading it:
  * primitives, dates, plain errors, and plain objects and arrays of these.
  */
-import { isHugeList } from "../../shared/huge_list";
-import { quote } from "../../shared/quote";
-import { inColumns, LINE_WIDTH, MAX_ITEMS } from "./columns";
+import { load } from "kernel";
+import { isHugeList, LINE_WIDTH, MAX_ITEMS } from "../../shared/layout";
+
+export const tools = () => load<typeof import("../console_tools")>("console_tools");
 
 const MAX_DEPTH = 2;
 const UNUSUAL = Symbol();
@@ -16,6 +17,10 @@ export function showOrdinary(value: unknown): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+function quote(text: string): string {
+  return /[^ -&(-[\]-~]/.test(text) ? tools().quote(text) : `'${text}'`;
 }
 
 function show(value: unknown, parents: object[]): string {
@@ -46,22 +51,9 @@ function show(value: unknown, parents: object[]): string {
   if (prototype === Object.prototype) return showContainer(value, keys, parents);
   if (keys.length) throw UNUSUAL;
   if (prototype === Date.prototype) return (value as Date).toISOString();
-  return showError(value, prototype).replaceAll("\n", `\n${"  ".repeat(parents.length)}`);
-}
-
-function showError(value: object, prototype: unknown): string {
-  const type = [Error, TypeError, RangeError, SyntaxError, ReferenceError].find(
-    (candidate) => candidate.prototype === prototype,
-  );
-  if (!type || "cause" in value || "errors" in value) throw UNUSUAL;
-  const { name, message, stack = "" } = value as Error;
-  const heading = message ? `${name}: ${message}` : name;
-  const frames = stack.slice(heading.length);
-  // Node folds repeated frames in a stack of over ten.
-  if (name !== type.name || !stack.startsWith(heading) || !/^(\n {4}at.*){1,10}$/.test(frames)) {
-    throw UNUSUAL;
-  }
-  return stack;
+  const stack = tools().plainStack(value);
+  if (!stack) throw UNUSUAL;
+  return stack.replaceAll("\n", `\n${"  ".repeat(parents.length)}`);
 }
 
 function showContainer(value: object, keys: string[], parents: object[]): string {
@@ -81,7 +73,8 @@ function showContainer(value: object, keys: string[], parents: object[]): string
   const hidden = isArray ? value.length - entries.length : 0;
   if (hidden) entries.push(`... ${hidden} more item${hidden > 1 ? "s" : ""}`);
 
-  const rows = isArray && entries.length > 6 ? inColumns(entries, value, indent.length) : entries;
+  const rows =
+    isArray && entries.length > 6 ? tools().inColumns(entries, value, indent.length) : entries;
   if (rows === entries) {
     const line = entries.join(", ");
     if (line.length + indent.length + 13 <= LINE_WIDTH && !line.includes("\n")) {

@@ -1,6 +1,7 @@
 import { native } from "kernel";
 import { defineInterface, fields, viewBytes } from "../../shared/web_interface";
 import { toBinary } from "./base64";
+import { encodeUtf8 } from "./encoder";
 
 /** What the sandbox process needs back to go on where a chunk ended. */
 type State = unknown[] | null;
@@ -51,7 +52,8 @@ export function decodeUtf8(bytes: Uint8Array): string {
 }
 
 /** The Encoding standard's "decode": a byte order mark outranks the label. Unknown means UTF-8. */
-export function decodeBody(bytes: Uint8Array, label: string): string {
+export function decodeBody(content: string | Uint8Array, label = "utf-8"): string {
+  const bytes = typeof content === "string" ? encodeUtf8(content) : content;
   const start = bytes.subarray(0, 3).toHex();
   const marked = Object.entries(BYTE_ORDER_MARKS).find(([, mark]) => start.startsWith(mark));
   return new TextDecoder(marked?.[0] ?? findEncoding(label) ?? "utf-8").decode(bytes);

@@ -1,10 +1,16 @@
-import { ask, load } from "kernel";
-import { unread } from "./body";
-import { type HeaderList, Headers, headersToSend, receivedHeaders } from "./headers";
-import { Request, type RequestInit, signalOf } from "./request";
-import { BODILESS_STATUSES, Parts, Response } from "./response";
+/**
+ * What nearly every call of `fetch` needs. Code costs time to load in each isolate, so the rest of
+ * the standard is in the `http` and `headers` modules.
+ */
+import { ask } from "kernel";
+import type { HeaderList } from "../headers";
+import type { RequestInit } from "../http/request";
+import { http } from "./body";
+import { type Outgoing, plainRequest } from "./plain";
+import { BODILESS_STATUSES, FROM_PARTS, type Parts, Response } from "./response";
 
-export { Headers, Request, Response };
+export { Body, unread } from "./body";
+export { BODILESS_STATUSES, Response };
 
 /** The value of the host's `fetch` effect. It has `text` when the body is valid UTF-8. */
 export interface Answer {
@@ -18,37 +24,31 @@ export interface Answer {
   base64?: string;
 }
 
-async function send(request: Request, url: string): Promise<Answer> {
-  const content = unread(request, true);
-  const signal = signalOf(request);
-  const { outcome, cancel } = ask<Answer>("fetch", {
-    method: request.method,
-    url,
-    headers: headersToSend(request.headers),
-    redirect: request.redirect,
-    ...(typeof content === "string" ? { text: content } : { base64: content?.toBase64() }),
-  });
-  const stopWatching =
-    signal && load<typeof import("../events")>("events").whenAborted(signal, cancel);
-  try {
-    return await outcome;
-  } finally {
-    stopWatching?.();
-  }
+function foreignCharset(headers: HeaderList): string | undefined {
+  const type = headers.findLast((header) => header[0] === "content-type")?.[1].toLowerCase();
+  if (!type?.includes("charset") || type.endsWith("=utf-8")) return undefined;
+  return /;\s*charset\s*=\s*["']?([^\s"';,]+)/.exec(type)?.[1];
+}
+
+export function toResponse({ method, url }: Outgoing, answer: Answer): Response {
+  const { status, statusText, redirected, headers, text = "", base64 } = answer;
+  const bodiless = method === "HEAD" || BODILESS_STATUSES.includes(status);
+  return new Response(FROM_PARTS, {
+    type: "basic",
+    url: answer.url ?? url,
+    redirected,
+    status,
+    statusText,
+    headers,
+    content: bodiless ? null : base64 ? Uint8Array.fromBase64(base64) : text,
+    charset: foreignCharset(headers),
+  } satisfies Parts);
 }
 
 export async function fetch(input: unknown, init?: RequestInit | null): Promise<Response> {
-  const request = new Request(input, init);
-  signalOf(request)?.throwIfAborted();
-  const url = request.url.split("#", 1)[0];
-  const { text, base64, headers, ...head } = url.startsWith("data:")
-    ? load<typeof import("../data_url")>("data_url").readDataUrl(url)
-    : await send(request, url);
-  const bodiless = request.method === "HEAD" || BODILESS_STATUSES.includes(head.status);
-  const content = bodiless ? null : base64 ? Uint8Array.fromBase64(base64) : (text ?? "");
-  return new Response(
-    new Parts({ url, ...head, type: "basic", headers: receivedHeaders(headers) }, content),
-  );
+  const request = plainRequest(input, init);
+  if (!request) return http().send(input, init);
+  return toResponse(request, await ask<Answer>("fetch", request).outcome);
 }
 
 Object.defineProperty(fetch, "name", { value: "fetch" });

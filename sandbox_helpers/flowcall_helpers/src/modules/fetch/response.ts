@@ -1,111 +1,84 @@
-import { parseUrl } from "../../shared/url_parts";
+import { load } from "kernel";
 import { defineInterface, fields } from "../../shared/web_interface";
-import { Body, type Content, contentOf, unread } from "./body";
-import { copyHeaders, Headers, receivedHeaders } from "./headers";
+import type { HeaderList, Headers } from "../headers";
+import type { ResponseInit } from "../http/response";
+import { Body, type Content, http, unread } from "./body";
 
-interface ResponseInit {
-  status?: number;
-  statusText?: string;
-  headers?: unknown;
-}
-
-interface Head {
+export interface Parts {
   type: "basic" | "default" | "error";
   url: string;
   redirected: boolean;
   status: number;
   statusText: string;
-  headers: Headers;
+  /** A list stands for headers that cannot change, and becomes a Headers only if it is read. */
+  headers: Headers | HeaderList;
+  content: Content;
+  charset?: string;
 }
 
 export const BODILESS_STATUSES = [204, 205, 304];
 
-const LOCAL = { type: "default", url: "", redirected: false, statusText: "" } as const;
-
-/** A response's parts, which the constructor takes unchecked. Authors cannot make one. */
-export class Parts {
-  constructor(
-    readonly head: Head,
-    readonly content: Content,
-  ) {}
-}
-
-function checkParts(body: unknown, init?: ResponseInit | null): Parts {
-  const { status: given = 200, statusText = "", headers: initial } = init ?? {};
-  const status = Math.trunc(given);
-  if (!(status >= 200 && status <= 599)) {
-    throw new RangeError(`A response's status must be from 200 to 599, not ${given}`);
-  }
-  if (/[^\t -~\x80-\xff]/.test(statusText)) throw new TypeError("Invalid statusText");
-  const headers = new Headers(initial);
-  const content = contentOf(body, headers);
-  if (content !== null && BODILESS_STATUSES.includes(status)) {
-    throw new TypeError(`A response with status ${status} cannot have a body`);
-  }
-  return new Parts({ ...LOCAL, status, statusText: `${statusText}`, headers }, content);
-}
+/** In place of a body, says that the constructor's second argument is the finished parts. */
+export const FROM_PARTS = Symbol();
 
 export class Response extends Body {
-  #head: Head;
+  #parts: Parts;
+  #headers?: Headers;
 
-  constructor(body?: unknown, init?: ResponseInit | null) {
-    const { head, content } = body instanceof Parts ? body : checkParts(body, init);
-    super(content, head.type === "basic");
-    this.#head = head;
+  constructor(body?: unknown, init?: unknown) {
+    const parts =
+      body === FROM_PARTS ? (init as Parts) : http().newParts(body, init as ResponseInit);
+    super(parts.content, parts.charset);
+    this.#parts = parts;
   }
 
-  static json(value: unknown, init?: ResponseInit | null): Response {
-    const text = JSON.stringify(value);
-    if (text === undefined) throw new TypeError("The value cannot be written as JSON");
-    const headers = new Headers(init?.headers);
-    if (!headers.has("content-type")) headers.set("content-type", "application/json");
-    return new Response(text, { status: init?.status, statusText: init?.statusText, headers });
+  static json(value: unknown, init?: ResponseInit): Response {
+    return new Response(FROM_PARTS, http().jsonParts(value, init));
   }
 
   static redirect(url: unknown, status = 302): Response {
-    const headers = receivedHeaders([["location", parseUrl(url).href]]);
-    if (![301, 302, 303, 307, 308].includes(status)) {
-      throw new RangeError(`${status} is not a redirect status`);
-    }
-    return new Response(new Parts({ ...LOCAL, status, headers }, null));
+    return new Response(FROM_PARTS, http().redirectParts(url, status));
   }
 
   static error(): Response {
-    const headers = receivedHeaders([]);
-    return new Response(new Parts({ ...LOCAL, type: "error", status: 0, headers }, null));
+    return new Response(FROM_PARTS, http().ERROR_PARTS);
   }
 
   get type(): string {
-    return this.#head.type;
+    return this.#parts.type;
   }
 
   get url(): string {
-    return this.#head.url;
+    return this.#parts.url;
   }
 
   get redirected(): boolean {
-    return this.#head.redirected;
+    return this.#parts.redirected;
   }
 
   get status(): number {
-    return this.#head.status;
+    return this.#parts.status;
   }
 
   get ok(): boolean {
-    return this.status >= 200 && this.status <= 299;
+    return this.#parts.status >= 200 && this.#parts.status <= 299;
   }
 
   get statusText(): string {
-    return this.#head.statusText;
+    return this.#parts.statusText;
   }
 
   get headers(): Headers {
-    return this.#head.headers;
+    const { headers } = this.#parts;
+    if (!Array.isArray(headers)) return headers;
+    this.#headers ??= load<typeof import("../headers")>("headers").receivedHeaders(headers);
+    return this.#headers;
   }
 
   clone(): Response {
-    const head = { ...this.#head, headers: copyHeaders(this.headers) };
-    return new Response(new Parts(head, unread(this)));
+    const { headers } = this.#parts;
+    const copied = Array.isArray(headers) ? headers : new (http().Headers)(headers);
+    return new Response(FROM_PARTS, { ...this.#parts, headers: copied, content: unread(this) });
   }
 }
 

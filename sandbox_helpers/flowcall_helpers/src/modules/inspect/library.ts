@@ -1,6 +1,6 @@
 /** Loads Node's `inspect`, which captures built-ins as it loads, and is lent some for that moment. */
 import { load } from "kernel";
-import { isHugeList } from "../../shared/huge_list";
+import { isHugeList } from "../../shared/layout";
 
 interface Library {
   inspect(value: unknown, options: object): string;

@@ -1,10 +1,12 @@
 import { warn } from "kernel";
+import { describe } from "./content";
+import type { Body } from "./neighbours";
 
-// Most bodies hold no long number, and a reviver makes parsing several times slower.
+// Spares the slow reviver for long fractions, and for ids that are sent as text.
 const LONG_INTEGER = /(?<![\w".])\d{16,}(?![\w".])/;
 
-/** Parses a body. `origin` says which one, since no message may quote a piece of a secret in it. */
-export function parseJson(text: string, origin: () => string): unknown {
+/** No message quotes the text: a piece cut from a secret in it would escape masking. */
+export function parseJson(text: string, body: Body): unknown {
   let rounded: string | undefined;
   const watch = (key: string, value: unknown, context?: { source?: string }) => {
     if (typeof value === "number" && !Number.isSafeInteger(value)) {
@@ -20,12 +22,12 @@ export function parseJson(text: string, origin: () => string): unknown {
     if (!(error instanceof SyntaxError)) throw error;
     const place = / at position \d+/.exec(error.message)?.[0] ?? "";
     const problem = text ? `is not valid JSON${place}. Read it with text()` : "is empty, not JSON";
-    throw new SyntaxError(`The body of ${origin()} ${problem}`);
+    throw new SyntaxError(`The body of ${describe(body)} ${problem}`);
   }
   if (rounded !== undefined) {
     warn(
       "lossy_value",
-      `json() rounded an integer beyond 2^53${rounded && ` at key "${rounded}"`} in ${origin()}. ` +
+      `json() rounded an integer beyond 2^53${rounded && ` at key "${rounded}"`} in ${describe(body)}. ` +
         "To keep every digit, parse text() with a JSON.parse reviver that reads context.source.",
     );
   }

@@ -1,11 +1,11 @@
-import { load } from "kernel";
-import type { Answer } from "./fetch";
+import type { Answer } from "../fetch";
+import { encoding } from "./neighbours";
 
 /** What `fetch` answers for a `data:` URL, which needs no request. */
 export function readDataUrl(url: string): Answer {
   const [, declared, isBase64, data] = /^data: *([^,]*?)(; *base64 *)?,(.*)$/i.exec(url) ?? [];
   if (data === undefined) throw new TypeError("A data: URL needs a comma before its data");
-  const { atob, btoa } = load<typeof import("./encoding")>("encoding");
+  const { atob, btoa } = encoding();
   const binary = data.replace(/%([\da-f]{2})/gi, (_, hex) =>
     String.fromCharCode(Number.parseInt(hex, 16)),
   );

@@ -1,6 +1,6 @@
 import { load } from "kernel";
-import { Pairs, readPairs, withPair } from "../../shared/pairs";
-import { defineInterface, wellFormed } from "../../shared/web_interface";
+import { Pairs, readPairs, withPair } from "../shared/pairs";
+import { defineInterface, wellFormed } from "../shared/web_interface";
 
 type Pair = [string, string];
 
@@ -10,7 +10,7 @@ function decode(text: string): string {
     return decodeURIComponent(spaced);
   } catch {
     // Unlike decodeURIComponent, a query keeps a stray "%" and survives bytes that are not UTF-8.
-    const { decodeUtf8 } = load<typeof import("../encoding")>("encoding");
+    const { decodeUtf8 } = load<typeof import("./encoding")>("encoding");
     return spaced.replace(/(?:%[\da-f]{2})+/gi, (run) =>
       decodeUtf8(Uint8Array.fromHex(run.replaceAll("%", ""))),
     );
@@ -18,9 +18,13 @@ function decode(text: string): string {
 }
 
 function encode(text: string): string {
-  return encodeURIComponent(text).replace(/[!'()~]|%20/g, (found) =>
-    found === "%20" ? "+" : `%${found.charCodeAt(0).toString(16).toUpperCase()}`,
-  );
+  return encodeURIComponent(text)
+    .replaceAll("%20", "+")
+    .replaceAll("!", "%21")
+    .replaceAll("'", "%27")
+    .replaceAll("(", "%28")
+    .replaceAll(")", "%29")
+    .replaceAll("~", "%7E");
 }
 
 function parse(query: string): Pair[] {

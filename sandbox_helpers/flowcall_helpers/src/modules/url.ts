@@ -1,7 +1,11 @@
-import { native } from "kernel";
-import { parseUrl, SETTABLE_PARTS, tryParseUrl, type UrlParts } from "../../shared/url_parts";
-import { defineInterface, fields, wellFormed } from "../../shared/web_interface";
-import { follow, URLSearchParams } from "./search_params";
+import { load, native } from "kernel";
+import { parseUrl, SETTABLE_PARTS, tryParseUrl, type UrlParts } from "../shared/url_parts";
+import { defineInterface, fields, wellFormed } from "../shared/web_interface";
+import type { URLSearchParams as Params } from "./search_params";
+
+const { follow, URLSearchParams } = load<typeof import("./search_params")>("search_params");
+
+export { URLSearchParams };
 
 export class URL {
   declare protocol: string;
@@ -15,7 +19,7 @@ export class URL {
   declare hash: string;
 
   #parts: UrlParts;
-  #params?: URLSearchParams;
+  #params?: Params;
   // The query is rewritten only after searchParams changed, so a signed URL stays as written.
   #paramsChanged = false;
 
@@ -77,7 +81,7 @@ export class URL {
     return this.#parts.origin;
   }
 
-  get searchParams(): URLSearchParams {
+  get searchParams(): Params {
     if (!this.#params) {
       this.#params = new URLSearchParams();
       this.#refreshParams();

@@ -1,11 +1,8 @@
-import { load } from "kernel";
 import { parseUrl } from "../../shared/url_parts";
 import { defineInterface, fields } from "../../shared/web_interface";
 import type { AbortSignal } from "../events";
-import { Body, contentOf, unread } from "./body";
-import { Headers, TOKEN } from "./headers";
-
-const events = () => load<typeof import("../events")>("events");
+import { contentOf } from "./content";
+import { Body, events, Headers, TOKEN, unread } from "./neighbours";
 
 /** Options for browsers. They can be set and read back, and change nothing, as in Node. */
 const INERT = {

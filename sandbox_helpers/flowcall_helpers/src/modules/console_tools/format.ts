@@ -1,5 +1,6 @@
 import { load } from "kernel";
-import { showOrdinary } from "./ordinary";
+
+const { inspect } = load<typeof import("../console")>("console");
 
 export const full = () => load<typeof import("../inspect")>("inspect");
 
@@ -12,9 +13,8 @@ export function safely(print: () => string): string {
   }
 }
 
-/** A value as Node's `util.inspect` prints it, except that strings stay whole. */
-export function inspect(value: unknown, options?: object): string {
-  return safely(() => (!options && showOrdinary(value)) || full().inspect(value, options));
+export function inspectFully(value: unknown): string {
+  return safely(() => full().inspect(value));
 }
 
 function substitute(directive: string, value: unknown): string {
@@ -28,10 +28,10 @@ function substitute(directive: string, value: unknown): string {
 export function format(values: unknown[], indent = ""): string {
   // Lines inside the author's own text stay as they are, or a secret of several would not be found.
   const indented = (value: unknown, text: string) =>
-    indent && typeof value !== "string" ? text.replaceAll("\n", `\n${indent}`) : text;
+    typeof value === "string" ? text : text.replaceAll("\n", `\n${indent}`);
   const [first, ...rest] = values;
   const parts: string[] = [];
-  if (typeof first === "string" && rest.length && first.includes("%")) {
+  if (typeof first === "string" && rest.length) {
     const filled = first.replace(/%[sdifjoOc%]/g, (directive) => {
       if (directive === "%%") return "%";
       if (!rest.length) return directive;

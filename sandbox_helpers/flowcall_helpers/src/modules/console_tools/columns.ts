@@ -1,7 +1,5 @@
 import { load } from "kernel";
-
-export const LINE_WIDTH = 80;
-export const MAX_ITEMS = 100;
+import { LINE_WIDTH, MAX_ITEMS } from "../../shared/layout";
 
 const MAX_COLUMNS = 12;
 const SEPARATOR = ", ";

@@ -1,5 +1,5 @@
-import { Pairs, readPairs } from "../../shared/pairs";
-import { defineInterface } from "../../shared/web_interface";
+import { Pairs, readPairs } from "../shared/pairs";
+import { defineInterface } from "../shared/web_interface";
 
 export type HeaderList = [string, string][];
 
@@ -29,9 +29,6 @@ export let headersToSend: (headers: Headers) => HeaderList;
 /** Headers that cannot change, holding a server's names (in lower case) and values unchecked. */
 export let receivedHeaders: (list: Iterable<[string, string]>) => Headers;
 
-/** A copy that is as changeable as the original. */
-export let copyHeaders: (headers: Headers) => Headers;
-
 export class Headers extends Pairs<string> {
   #fields = new Map<string, { name: string; values: string[] }>();
   #frozen = false;
@@ -45,7 +42,6 @@ export class Headers extends Pairs<string> {
       headers.#frozen = true;
       return headers;
     };
-    copyHeaders = (headers) => (headers.#frozen ? headers : new Headers(headers));
   }
 
   constructor(init: unknown = []) {

@@ -1,0 +1,63 @@
+import { load, native } from "kernel";
+import type { HeaderList } from "../headers";
+import type { RequestInit } from "../http/request";
+
+/** The request of the host's `fetch` effect. */
+export interface Outgoing {
+  method: string;
+  url: string;
+  headers: HeaderList;
+  redirect: string;
+  text?: string;
+  base64?: string;
+}
+
+const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+
+/**
+ * What a Request would send, for the usual arguments: a URL, a method, an object of headers, and a
+ * text or query as body. Undefined for anything else. The host checks it like any other request.
+ */
+export function plainRequest(input: unknown, init?: RequestInit | null): Outgoing | undefined {
+  if (!isRecord(init ?? {})) return;
+  const { method = "GET", headers = {}, body, redirect, signal, integrity } = init ?? {};
+  if (!isRecord(headers) || !METHODS.includes(method)) return;
+  if (redirect !== undefined || signal || integrity) return;
+  if (typeof input !== "string" && tagOf(input) !== "URL") return;
+
+  const list: HeaderList = [];
+  const names: string[] = [];
+  for (const name of Object.keys(headers)) {
+    const key = name.toLowerCase();
+    if (typeof headers[name] !== "string" || names.includes(key)) return;
+    names.push(key);
+    list.push([name, headers[name]]);
+  }
+  if (/[^ -~]/.test(list.join())) return;
+
+  let text: string | undefined;
+  if (body !== undefined) {
+    let type = "text/plain;charset=UTF-8";
+    if (typeof body !== "string") {
+      const { URLSearchParams } = load<typeof import("../search_params")>("search_params");
+      if (!(body instanceof URLSearchParams)) return;
+      type = "application/x-www-form-urlencoded;charset=UTF-8";
+    }
+    if (!names.includes("content-type")) list.push(["content-type", type]);
+    text = `${body}`.toWellFormed();
+  }
+  const url = native<string | null>("url.http", `${input}`.toWellFormed());
+  return url ? { method, url, headers: list, redirect: "follow", text } : undefined;
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return (
+    !!value &&
+    Object.getPrototypeOf(value) === Object.prototype &&
+    !(Symbol.iterator in (value as object))
+  );
+}
+
+function tagOf(value: unknown): unknown {
+  return (value as Record<symbol, unknown> | undefined)?.[Symbol.toStringTag];
+}

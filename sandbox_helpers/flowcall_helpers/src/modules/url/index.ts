@@ -1,2 +1,0 @@
-export { URLSearchParams } from "./search_params";
-export { URL } from "./url";
