@@ -11,7 +11,7 @@ from structlog.typing import EventDict, Processor
 from flowcall.contract.json_text import write_json
 from flowcall.settings import Settings
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def configure_logging(settings: Settings) -> None:

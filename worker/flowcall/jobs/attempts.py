@@ -21,7 +21,6 @@ from flowcall.jobs.envelope import (
     time_in_queue_ms,
 )
 from flowcall.jobs.resolver import Resolver, list_references
-from flowcall.runtime.journal import read_origin
 from flowcall.runtime.report import Report, failure_report
 from flowcall.runtime.runtime import Runtime
 from flowcall.store.calls import Address, CallStore, Claim, Found, Lease, Orphan, StoredJournal
@@ -125,14 +124,14 @@ class Attempts:
                 stored = self._calls.unseal_result(lease.call_id, claim.sealed_result)
                 return await self._calls.answer(lease, address, stored, repeated=True)
         if claim.outcome == "conflict":
-            why = "by a different call in the last 24 hours; give this one a new id"
+            why = "by a different call in the last 24 hours. Give this one a new id"
         else:
             why = "by this call, whose result is no longer held"
         conflict = Result(
             id=lease.call_id,
             status="error",
             conversation_id=envelope.name("conversationId"),
-            error=Failure(code="id_conflict", message=f'the id "{lease.call_id}" was used {why}'),
+            error=Failure(code="id_conflict", message=f'The id "{lease.call_id}" was used {why}.'),
         )
         return await self._calls.answer(
             lease, address, write_json(conflict.to_wire()), repeated=False
@@ -145,7 +144,7 @@ class Attempts:
             attempt.recovered = self._calls.unseal_journal(lease.call_id, orphan.sealed_journal)
         except UnsealError as error:
             code = "outcome_unknown" if orphan.sealed_journal else "internal"
-            attempt.envelope.flaw = CallError(code, f"the call cannot be recovered: {error}")
+            attempt.envelope.flaw = CallError(code, f"The call cannot be recovered. {error}")
         return attempt
 
     async def _see_through(self, attempt: Attempt) -> None:
@@ -157,7 +156,15 @@ class Attempts:
                 report = await self._run(attempt)
             except CallError as error:
                 report = _report_failure(attempt, error)
-            attempt.running = None
+            except LeaseLostError:
+                raise
+            except Exception:
+                log.exception("internal error", reference=lease.token, call=lease.call_id)
+                message = (
+                    f"flowcall itself failed. The worker's log has the detail under {lease.token}."
+                )
+                report = _report_failure(attempt, CallError("internal", message))
+            attempt.running = None  # a finish is never abandoned: it checks its own token
             await self._finish(attempt, report)
         except LeaseLostError:
             log.warning("lease lost", id=lease.call_id)
@@ -171,26 +178,12 @@ class Attempts:
         call = attempt.call = parse_call(envelope.call)
         call.id = lease.call_id
         _refuse_to_start(attempt, call)
-        found = attempt.found or await self._look_up_again(attempt)
         return await self._runtime.run(
-            await self._resolver.resolve(call, found, attempt.queued_ms),
+            await self._resolver.resolve(call, attempt.found, attempt.recovered, attempt.queued_ms),
             journal=StoredJournal(self._calls, lease),
             recovered=attempt.recovered,
             cancelled=lease.cancelled,
         )
-
-    async def _look_up_again(self, attempt: Attempt) -> Found:
-        references = list_references(attempt.envelope)
-        if not attempt.recovered:
-            return await self._calls.look_up(references)
-        # It has acted on the world, so it goes on as it began, whatever has changed since.
-        origin = read_origin(attempt.recovered)
-        references = references._replace(
-            version=origin.version,
-            flow=references.flow if origin.static_revision else None,
-            revision=origin.static_revision,
-        )
-        return (await self._calls.look_up(references))._replace(disabled=None)
 
     async def _finish(self, attempt: Attempt, report: Report) -> None:
         result = report.result
@@ -202,15 +195,15 @@ class Attempts:
 
 def _refuse_to_start(attempt: Attempt, call: Call) -> None:
     if attempt.lease.epoch > _MAX_ATTEMPTS:
-        raise CallError("internal", f"{_MAX_ATTEMPTS} workers in a row died running this call")
+        raise CallError("internal", f"{_MAX_ATTEMPTS} workers in a row died running this call.")
     if attempt.recovered:
         return
     if attempt.lease.cancelled.is_set():
-        raise CallError("cancelled", "the call was cancelled before it started")
+        raise CallError("cancelled", "The call was cancelled before it started.")
     if call.deadline is None and attempt.waited_ms > _QUEUE_EXPIRY_MS:
         message = (
-            f"the call waited {attempt.waited_ms / 1000:,.0f} s for a worker; without a deadline "
-            f"the limit is {_QUEUE_EXPIRY_MS // 1000} s"
+            f"The call waited {attempt.waited_ms / 1000:,.0f} s for a worker; without a deadline "
+            f"the limit is {_QUEUE_EXPIRY_MS // 1000} s."
         )
         raise CallError("expired", message, retryable=True)
 

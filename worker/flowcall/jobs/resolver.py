@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 
 from redis.exceptions import RedisError
 
@@ -9,8 +10,11 @@ from flowcall.contract.call import Call, parse_reference
 from flowcall.contract.definition import Definition
 from flowcall.exceptions import CallError, NotFoundError, UnsealError
 from flowcall.jobs.envelope import Envelope
+from flowcall.keyring import Keyring
 from flowcall.runtime.invocation import Invocation
-from flowcall.store.calls import Found, References
+from flowcall.runtime.journal import read_origin
+from flowcall.runtime.memory import open_memory
+from flowcall.store.calls import CallStore, Found, References
 from flowcall.store.channel import RETRY_SECONDS
 from flowcall.store.connection import is_outage
 from flowcall.store.functions import FunctionStore
@@ -28,13 +32,26 @@ def list_references(envelope: Envelope) -> References:
 
 
 class Resolver:
-    def __init__(self, functions: FunctionStore, static_parameters: StaticParameterStore) -> None:
+    def __init__(
+        self,
+        calls: CallStore,
+        functions: FunctionStore,
+        static_parameters: StaticParameterStore,
+        keyring: Keyring,
+    ) -> None:
+        self._calls = calls
         self._functions = functions
         self._static_parameters = static_parameters
+        self._keyring = keyring
         # By content, not by number: numbers start again if Redis is emptied.
         self._definitions: dict[bytes, Definition] = {}
 
-    async def resolve(self, call: Call, found: Found, queued_ms: float) -> Invocation:
+    async def resolve(
+        self, call: Call, found: Found | None, recovered: Sequence[bytes], queued_ms: float
+    ) -> Invocation:
+        """`found` is what the claim has looked up already, which serves most calls."""
+        if found is None or call.resume:
+            found = await self._look_up(call, recovered)
         if isinstance(call.function, Definition):
             definition, version = call.function, None
         else:
@@ -44,7 +61,7 @@ class Resolver:
                 call.flow_id or "", found.revision, found.sealed_parameters
             )
         except (NotFoundError, UnsealError) as error:
-            message = f'the static parameters of the flow "{call.flow_id}" cannot be read: {error}'
+            message = f'The static parameters of the flow "{call.flow_id}" cannot be read. {error}'
             raise CallError("invalid_static_parameters", message) from None
         return Invocation(
             call=call,
@@ -55,15 +72,31 @@ class Resolver:
             queued_ms=queued_ms,
         )
 
+    async def _look_up(self, call: Call, recovered: Sequence[bytes]) -> Found:
+        function_id, version = (
+            parse_reference(call.function) if isinstance(call.function, str) else (None, None)
+        )
+        if recovered:
+            # It has acted on the world, so it goes on as it began, whatever has changed since.
+            origin = read_origin(recovered)
+            flow = call.flow_id if origin.static_revision else None
+            references = References(function_id, origin.version, flow, origin.static_revision)
+            return (await self._calls.look_up(references))._replace(disabled=None)
+        if call.resume and function_id and version is None:
+            memory = open_memory(self._keyring, call.resume.memory)
+            if memory.function_id == function_id:  # else the runtime refuses it
+                version = memory.transcript.origin.version
+        return await self._calls.look_up(References(function_id, version, call.flow_id))
+
     async def _find_definition(self, reference: str, found: Found) -> tuple[Definition, int]:
         function_id, _ = parse_reference(reference)
         if found.disabled:
-            raise CallError("disabled", f'the function "{function_id}" is disabled')
+            raise CallError("disabled", f'The function "{function_id}" is disabled.')
         if found.version is None:
-            raise CallError("function_not_found", f'no function "{function_id}" is published')
+            raise CallError("function_not_found", f'No function "{function_id}" is published.')
         version = int(found.version)
         if found.digest is None:
-            message = f'the function "{function_id}" has no version {version}'
+            message = f'The function "{function_id}" has no version {version}.'
             raise CallError("function_not_found", message)
         # Taken out and put back, so that the least recently used comes first.
         definition = self._definitions.pop(found.digest, None)

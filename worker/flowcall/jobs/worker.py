@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import os
+import resource
 import signal
 from collections.abc import Coroutine
 from typing import Any
@@ -31,6 +32,7 @@ from flowcall.store.connection import (
     translating_errors,
 )
 from flowcall.store.functions import FunctionStore
+from flowcall.store.ledger import StoredLedger
 from flowcall.store.queue import JobQueue
 from flowcall.store.static_parameters import StaticParameterStore
 
@@ -40,13 +42,26 @@ log = structlog.get_logger()
 _STEPS_PER_CORE = 3
 _BUSY_PAUSE_SECONDS = 0.002
 _FINISHING_SECONDS = 30
+_OPEN_FILES = (65_536, 10_240)  # macOS refuses the first
 
 
 def run_worker(settings: Settings) -> None:
     """Blocks until SIGTERM, SIGINT or RQ's shutdown command, and its calls have finished."""
     keyring = Keyring.from_settings(settings)
+    _allow_more_sockets()
     with translating_errors(settings.redis_url):
         Worker(settings, keyring).work()
+
+
+def _allow_more_sockets() -> None:
+    """Each request in flight holds one, and the usual soft limit is 1,024 or less."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in _OPEN_FILES:
+        with contextlib.suppress(ValueError, OSError):
+            if 0 <= soft < wanted:
+                limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+            return
 
 
 class Worker(BaseWorker):
@@ -75,7 +90,6 @@ class Worker(BaseWorker):
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal)
         async with contextlib.AsyncExitStack() as stack:
-            runtime = await stack.enter_async_context(Runtime(settings, self._keyring))
             redis = await stack.enter_async_context(
                 contextlib.aclosing(connect_async(settings.redis_url))
             )
@@ -84,10 +98,13 @@ class Worker(BaseWorker):
             for channel in (shared, blocking, beating, commands):
                 stack.push_async_callback(channel.close)
 
+            runtime = await stack.enter_async_context(
+                Runtime(settings, self._keyring, ledger=StoredLedger(shared))
+            )
             queue = JobQueue(settings.queue, self.name, shared, blocking)
             calls = CallStore(shared, self._keyring, settings, self.name)
             static_parameters = StaticParameterStore(redis, self._keyring, settings)
-            resolver = Resolver(FunctionStore(redis), static_parameters)
+            resolver = Resolver(calls, FunctionStore(redis), static_parameters, self._keyring)
             self._attempts = Attempts(queue, calls, resolver, runtime)
 
             await commands.execute("SUBSCRIBE", self.pubsub_channel_name)

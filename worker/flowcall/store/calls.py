@@ -156,7 +156,7 @@ class CallStore:
                 raise LeaseLostError(f"Another worker has taken over the call {lease.call_id}.")
             if reply == b"cancelled":
                 lease.cancelled.set()
-                raise CallError("cancelled", "the call was cancelled")
+                raise CallError("cancelled", "The call was cancelled.")
             # Leave to send is good only while the lease that came with it lasts.
             if not sending or (time.monotonic() - asked_at) * 1000 < self._lease_ms / 2:
                 return

@@ -1,0 +1,20 @@
+"""A worker that sends every step twice, as it must when Redis's first reply is lost."""
+
+from flowcall.jobs.worker import run_worker
+from flowcall.logs import configure_logging
+from flowcall.settings import load_settings
+from flowcall.store.channel import Channel
+
+insist = Channel.insist
+
+
+async def insist_twice(self, script, /, **args):
+    await insist(self, script, **args)
+    await self.execute("SCRIPT", "FLUSH")  # as a restart does
+    return await insist(self, script, **args)
+
+
+Channel.insist = insist_twice
+settings = load_settings()
+configure_logging(settings)
+run_worker(settings)

@@ -1,0 +1,9 @@
+-- Marks a memory as resumed. The call that did so may ask again, as it does when it is recovered.
+local key = 'flowcall:resumed:' .. args.memory
+local call_id, since = string.match(call('GET', key) or '', '^1 (%S+) (%d+)$')
+if not call_id then
+  call('SET', key, '1 ' .. args.id .. ' ' .. seconds, 'PXAT', args.expires_at_ms)
+  return 1
+end
+-- After a day, the same id is another call.
+return (args.again or call_id == args.id and seconds - since < DAY) and 1 or 0
