@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from flowcall.sandbox.v8 import Context, Script
 
-_MORE, _NOTE, _NATIVE, _SOURCE, _NEXT, _FAILED, _MODULE = range(7)
+_MORE, _NOTE, _NATIVE, _MODULE, _NEXT, _FAILED = range(6)
 _FIRST = 8
 _MAX_BYTES = 2 * 32 * 1024 * 1024
 _UTF16 = codecs.lookup("utf-16-le").name  # loads it while files can still be read
@@ -71,8 +71,6 @@ class Bridge:
 
     def _answer(self, kind: int, request: str) -> tuple[int, str]:
         name, _, arguments = request.partition(" ")
-        if kind == _SOURCE and name in self._library.modules:
-            return kind, self._library.modules[name].source.decode().partition("{")[2][:-2]
         if name not in (self._library.modules if kind == _MODULE else self._library.natives):
             return _FAILED, f"There is no helper called {name}"
         if kind == _MODULE:

@@ -27,7 +27,7 @@ from flowcall.sandbox.wire import Frame, FrameReader, Kind, pack
 from flowcall_helpers import read_bundles
 
 _SOCKET = 0
-_SPARES = 4
+_SPARES = 8
 _WATCH_EVERY_S = 0.01
 _PULSE_EVERY_S = 0.25
 

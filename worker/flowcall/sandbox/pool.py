@@ -95,6 +95,9 @@ class SandboxPool:
             if self._start_failure and not self._admitting:
                 raise SandboxLostError(self._start_failure, suspect=False)
         process = min(self._admitting, key=lambda p: (len(p.young), len(p.isolates)))
+        # Equals take turns, so that each has time to prepare its next isolate.
+        self._admitting.remove(process)
+        self._admitting.append(process)
         return process.open(memory_mb)
 
     def _refuse_if_closed(self) -> None:

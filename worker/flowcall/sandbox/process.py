@@ -17,6 +17,8 @@ from flowcall.sandbox.launch import Exit, Launch
 from flowcall.sandbox.wire import MAX_OUTPUT_BYTES, MB, Frame, FrameReader, Kind, pack
 
 _START_TIMEOUT_S = 60
+# Closing an isolate and preparing the next take more CPU than the call did. Its result goes first.
+_CLOSE_AFTER_S = 0.002
 
 
 class SandboxProcess(asyncio.Protocol):
@@ -39,6 +41,7 @@ class SandboxProcess(asyncio.Protocol):
         self._launch: Launch | None = None
         self._stepping: set[int] = set()
         self._heavy: set[int] = set()
+        self._unsent_closes = b""
         self._last_id = 0
         self._killed = False
         self._timer: asyncio.TimerHandle | None = None
@@ -181,12 +184,15 @@ class SandboxProcess(asyncio.Protocol):
         if self.alone:
             self.kill()
         else:
-            self._write(pack(Kind.CLOSE, isolate.id))
+            if not self._unsent_closes:
+                self._loop.call_later(_CLOSE_AFTER_S, self._write)
+            self._unsent_closes += pack(Kind.CLOSE, isolate.id)
             self._schedule_check()
 
-    def _write(self, frame: bytes) -> None:
-        if self._transport and not self._transport.is_closing():
-            self._transport.write(frame)
+    def _write(self, frame: bytes = b"") -> None:
+        frames, self._unsent_closes = frame + self._unsent_closes, b""
+        if frames and self._transport and not self._transport.is_closing():
+            self._transport.write(frames)
 
     def _stop_admitting(self) -> None:
         if self.admitting:

@@ -19,6 +19,7 @@ from typing import Any, Protocol
 FLAGS = [
     "--single-threaded",  # so the isolate's thread does all of its work, and is charged for it
     "--max-semi-space-size=4",
+    "--no-validate-asm",  # or "use asm" would still reach the WebAssembly compiler
 ]
 if sys.platform == "darwin":
     FLAGS.append("--stack-size=400")  # a thread has 512 KB there

@@ -11,10 +11,9 @@ const MAX_LENGTH = 32 * 1024 * 1024;
 const MORE = 0;
 const NOTE = 1;
 const NATIVE = 2;
-const SOURCE = 3;
+const MODULE = 3;
 const NEXT = 4;
 const FAILED = 5;
-const MODULE = 6;
 const FIRST = 8;
 const HANDOVER = "flowcall:handover";
 
@@ -84,11 +83,6 @@ export function note(text: string): void {
 export function native<T>(name: string, ...args: unknown[]): T {
   // Without a prototype the list has no `toJSON` that authors' code could have planted.
   return parse(exchange(NATIVE, `${name} ${stringify(setPrototypeOf(args, null))}`));
-}
-
-/** The source text of a lazily loaded module. */
-export function bundleSource(name: string): string {
-  return exchange(SOURCE, name);
 }
 
 type Module = (module: unknown, exports: unknown, require: unknown) => void;
