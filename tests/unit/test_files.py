@@ -81,6 +81,8 @@ def test_source_file(save):
         ('name: "A\nsource: x\n', ":1: name: not valid YAML at column 7: a quote opens"),
         ("allowedHosts: [*.example.com]", "put text that starts with * in quotes"),
         ("a: !!python/name:len", ":1: a: YAML tags are not supported"),
+        ("```yaml\nname: A\n```", ":1: not valid YAML at column 1: remove the Markdown fence"),
+        ("name:\xa0A\nsource: x", "line 1 has a no-break space"),
         ("a: .nan", ":1: a: is not a number"),
         ("a: &a [*a]", "no finished anchor"),
         ("a: 1\nb: \x00", ":2: holds the control character U+0000"),

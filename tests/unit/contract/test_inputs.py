@@ -46,6 +46,7 @@ def tagged(kind, **properties):
         (NUMBER, " -1.50 ", -1.5),
         (NUMBER, 6.02e23, 6.02e23),
         (WHOLE, "5.0", 5),
+        ({"type": "INTEGER"}, "5", 5),
         (WHOLE, "1e3", 1000),
         (WHOLE, 2**53, 2**53),
         (FLAG, "False", False),

@@ -48,6 +48,13 @@ def test_python_may_use_snake_case():
     assert parse_call(call.to_wire()) == call
 
 
+def test_any_name_gives_an_id_of_its_own():
+    names = ["Поиск 2", "Оплата 2", "查找", "?", "a" * 70, "a" * 71]
+    ids = {define(name=name).id for name in names}
+    assert len(ids) == len(names)
+    assert {parse_reference(each)[0] for each in ids} == ids
+
+
 def test_null_is_absent():
     assert parse_call({"function": "f", "context": None, "id": None}).to_wire() == {"function": "f"}
 
@@ -72,7 +79,6 @@ def test_null_is_absent():
         (inline(tests=[{"name": "t", "mocks": [{"url": "u", "staus": 1}]}]), 'mean "status"'),
         (inline(tests=[{"name": "t", "expect": {"error": {"cod": ""}}}]), 'mean "code"'),
         (inline(allowedHosts=["https://a.example"]), "allowedHosts[0]: must be a host"),
-        (inline(name="Поиск 2"), "function.id: is needed"),
         (inline(sourceFile="a.js"), "only a definition in a file"),
     ],
 )

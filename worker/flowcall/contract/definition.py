@@ -1,5 +1,6 @@
 """A function: its source, and what it declares."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -145,8 +146,9 @@ def _id_from(name: str) -> str:
     decomposed = unicodedata.normalize("NFKD", name.casefold())
     letters = "".join(char for char in decomposed if not unicodedata.combining(char))
     derived = re.sub(r"[^\w-]+", "_", letters).strip("_")
-    # Dropping other scripts' letters, or the end of a long name, could give two functions one id.
-    if not FUNCTION_ID.fullmatch(derived):
-        what = "is needed for this name: give 1 to 64 ASCII letters, digits, hyphens or underscores"
-        raise Mistakes([(("id",), what)])
-    return derived
+    if FUNCTION_ID.fullmatch(derived):
+        return derived
+    # Just dropping other scripts' letters, or a long name's end, could give two functions one id.
+    kept = re.sub(r"[^a-z0-9-]+", "_", derived)[:55].strip("_") or "function"
+    digest = hashlib.sha256(decomposed.encode("utf-8", "replace")).hexdigest()
+    return f"{kept}_{digest[:8]}"

@@ -29,6 +29,7 @@ _DIGITS_THAT_ARE_TEXT = re.compile(r"[-+]?0[0-9][0-9.]*|\+[0-9]{7,}")
 _INTEGER = re.compile(r"[-+]?[0-9]+|0x[0-9a-fA-F]+|0o[0-7]+")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_NO_BREAK_SPACE = re.compile(r"^ *(?:[\w$]+:|-)?\xa0", re.MULTILINE)
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _PLAIN_TAGS = {
     f"tag:yaml.org,2002:{name}" for name in ["map", "seq", "int", "float", "bool", "null"]
@@ -52,6 +53,7 @@ def read_yaml_into(document: Document, text: str) -> None:
 class _Builder:
     def __init__(self, document: Document, text: str) -> None:
         self._document = document
+        self._text = text
         self._lines = text.split("\n")
         self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, size, levels
@@ -75,7 +77,12 @@ class _Builder:
         if "quoted scalar" in str(error.context) or "simple key" in str(error.context):
             mark = error.context_mark  # where it began says more than where the parser gave up
         line = self._lines[min(mark.line, len(self._lines) - 1)]
-        if "\t" in line[: mark.column + 1]:
+        if line.startswith("```"):
+            problem = "remove the Markdown fence (```) around the text"
+        elif pasted := _NO_BREAK_SPACE.search(self._text):
+            number = self._text.count("\n", 0, pasted.end()) + 1
+            problem += f"; line {number} has a no-break space (U+00A0) where YAML needs a plain one"
+        elif "\t" in line[: mark.column + 1]:
             problem = "YAML is indented with spaces, not tabs"
         elif "mapping values are not allowed" in problem:
             problem = 'check the indentation, and put text that holds ": " in quotes'

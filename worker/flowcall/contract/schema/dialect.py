@@ -57,6 +57,8 @@ def modernise(written: dict[str, Any]) -> dict[str, Any]:
             keyword = "dependentRequired" if isinstance(needs, list) else "dependentSchemas"
             if isinstance(others := schema.get(keyword, {}), dict):
                 schema[keyword] = {**others, name: needs}
+    if isinstance(schema.get("type"), str) and schema["type"].lower() in TYPES:
+        schema["type"] = schema["type"].lower()  # some model APIs write STRING
     if isinstance(schema.get("type"), list) and None in schema["type"]:
         # YAML reads the unquoted null of `[string, null]` as no value.
         schema["type"] = ["null" if name is None else name for name in schema["type"]]

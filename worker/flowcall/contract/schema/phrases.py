@@ -17,6 +17,7 @@ _TYPES = {
     "object": "an object",
     "null": "null",
 }
+_THIRD_PERSON = {"be": "is", "have": "has", "match": "matches"}
 _RULES = {
     "minimum": "be at least {}",
     "maximum": "be at most {}",
@@ -57,12 +58,17 @@ def describe_shape(shapes: Shapes, node: Node) -> str:
     if shape.required:
         return f"{kind} with {list_some([_name_field(shape, n) for n in sorted(shape.required)])}"
     rules = [
-        describe_rule(keyword, limit)
+        _as_statement(describe_rule(keyword, limit))
         for each in shape.nodes
         for keyword, limit in each.keywords.items()
         if keyword in _RULES and limit is not False
     ]
-    return f"{kind} that must {' and '.join(rules[:4])}" if rules else kind
+    return f"{kind} that {' and '.join(rules[:4])}" if rules else kind
+
+
+def _as_statement(rule: str) -> str:
+    verb, _, rest = rule.partition(" ")
+    return f"{_THIRD_PERSON[verb]} {rest}"
 
 
 def _name_field(shape: Shape, name: str) -> str:
