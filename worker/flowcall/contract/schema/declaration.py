@@ -18,7 +18,7 @@ from flowcall.contract.schema.shape import Shapes
 from flowcall.contract.values import UnfitValueError, measure, well_formed
 from flowcall.contract.wire import Mistakes
 
-_UNITS_TO_COMPILE_A_PART = 500
+_UNITS_TO_COMPILE_A_PART = 1_000
 
 _declarations: ContentCache["Declaration"] = ContentCache(4 * MB)
 
@@ -76,8 +76,9 @@ class Declaration:
             found += [node.one[branch]] if branch in node.one else []
         return found
 
-    def own_errors(self, node: Node, value: Any) -> list[ValidationError]:
+    def own_errors(self, node: Node, value: Any, budget: Budget) -> list[ValidationError]:
         """What the node's own keywords find, leaving aside the schemas inside it."""
+        budget.spend_once((node, "own"), _cost_to_compile([node]))
         if node not in self._own_validators:
             self._own_validators[node] = self._compile(_assertions(node))
         return list(self._own_validators[node].iter_errors(value))

@@ -53,7 +53,7 @@ class _Finder:
         if self._accepts(node, value):
             return
         before = len(self.problems)
-        errors = self._declaration.own_errors(node, value)
+        errors = self._declaration.own_errors(node, value, self._budget)
         # With the wrong type, the other rules are beside the point.
         if node.never or any(error.kind.name in ("type", "enum", "const") for error in errors):
             self._add_wrong_kind(node, value, path)
