@@ -104,9 +104,10 @@ def test_yaml_mistakes(save, text, says):
     ("text", "says"),
     [
         ('{"a": [{},\n{"b": 1,\n"b": 2}]}', ":3: a[1].b: is given twice"),
-        ('{"name": "A", "source": "",\n"limits": {\n"cpuMs": "1"}}', ":3: limits.cpuMs: must be"),
+        ('{"name": "A", "source": "",\n"limits": {\n"cpuMs": "1s"}}', ":3: limits.cpuMs: must be"),
         ('{"a": 1,\n}', "remove the comma"),
         ('{\n// why\n"a": 1}', ":2: not valid JSON at column 1: JSON has no comments"),
+        ("```json\n{}\n```", "remove the Markdown fence"),
         ('{"zip": 01234}', "cannot start with 0"),
         ('{\n"a": NaN}', ":2: a: NaN is not JSON"),
         pytest.param("[" * 5000, "100 levels", id="depth"),

@@ -55,6 +55,11 @@ def test_any_name_gives_an_id_of_its_own():
     assert {parse_reference(each)[0] for each in ids} == ids
 
 
+@pytest.mark.parametrize("written", [5000.0, "5000"])
+def test_a_limit_may_be_spelt_another_way(written):
+    assert repr(define(limits={"timeoutMs": written}).limits.timeout_ms) == "5000"
+
+
 def test_null_is_absent():
     assert parse_call({"function": "f", "context": None, "id": None}).to_wire() == {"function": "f"}
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flowcall.contract.wire import StrictModel
+from flowcall.contract.wire import NOT_BOOLEAN, StrictModel
 
 KB = 1024
 MB = 1024 * KB
@@ -23,7 +23,7 @@ MAX_HISTORY_BYTES = MB
 MAX_TAGS = 50
 MAX_EXACT_INTEGER = 2**53
 
-_Amount = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
+_Amount = Annotated[int, Field(gt=0, lt=2**31), NOT_BOOLEAN]
 
 
 class Limits(StrictModel, frozen=True):

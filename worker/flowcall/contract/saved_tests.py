@@ -21,7 +21,7 @@ class Mock(StrictModel, frozen=True):
 
     method: Annotated[str, Field(min_length=1)] | None = None  # any
     url: Annotated[str, Field(min_length=1)]
-    status: Annotated[int, Field(strict=True, ge=200, le=599)] = 200
+    status: Annotated[int, Field(ge=200, le=599)] = 200
     headers: dict[str, str] = Field(default_factory=dict)
     body: Any = None
     fail: Literal["timeout", "reset"] | None = None

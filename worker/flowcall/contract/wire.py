@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
@@ -15,11 +15,22 @@ MAX_PROBLEMS = 50
 _EXPECTED = {
     "bool_type": "true or false",
     "dict_type": "an object",
+    "int_parsing": "a whole number",
     "int_type": "a whole number",
     "list_type": "a list",
     "model_type": "an object",
     "string_type": "text",
 }
+
+
+def _refuse_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a whole number, not a boolean")
+    return value
+
+
+# Pydantic takes 5000.0 and "5000", which are unambiguous, but would also read true as 1.
+NOT_BOOLEAN = BeforeValidator(_refuse_boolean)
 
 
 class WireModel(BaseModel):

@@ -61,6 +61,8 @@ def _diagnose(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if re.match(r",\s*[}\]]", after) or (before.endswith(",") and after.startswith(("}", "]"))):
         return "remove the comma before the closing bracket"
+    if after.startswith("```"):
+        return "remove the Markdown fence (```) around the text"
     if after.startswith(("//", "/*", "#")):
         return "JSON has no comments (a .yaml file may have them)"
     if after.startswith(("'", "\u2018", "\u201c", "\u201d")):
