@@ -1,6 +1,6 @@
 """Options that several commands share, and the reading of what people give them."""
 
-from pathlib import Path
+import os
 from typing import Annotated, Any
 
 import typer
@@ -32,8 +32,9 @@ def read_object(flag: str, given: str) -> dict[str, Any]:
     from flowcall.files import read_document
 
     if given.startswith("@"):
+        # A shell leaves `@~/file` alone, and Path.expanduser raises for an unknown user.
         try:
-            value = read_document(Path(given[1:]).expanduser()).data
+            value = read_document(os.path.expanduser(given[1:])).data  # noqa: PTH111
         except FileError as error:
             raise UsageError(f"{flag}: {error}") from None
     else:

@@ -1,5 +1,6 @@
 """The program's entry: its commands, and the one place where an error becomes an exit status."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -47,6 +48,8 @@ def _program(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
     try:
         app(prog_name="flowcall")
     except FlowcallError as error:

@@ -17,6 +17,7 @@ from flowcall_cli.terminal import console, plain, print_json, printable
 _LABEL_WIDTH = 10
 _STATUS_STYLES = {"ok": "bold green", "error": "bold red"}
 _LOG_STYLES = {"warn": "yellow", "error": "red"}
+_LONGEST_STYLED = 20_000  # rich takes seconds over a megabyte
 _LINES_BEFORE = 2
 _CODE_WIDTH = 100
 _JAVASCRIPT_LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
@@ -32,12 +33,20 @@ def finish_with(result: Result, file: FunctionFile | None, *, as_json: bool) -> 
 
 
 def print_result(result: Result, file: FunctionFile | None = None) -> None:
-    console().print(Text("\n").join(labelled(*row) for row in _rows(result, file)))
+    text = Text("\n").join(labelled(*row) for row in _rows(result, file))
+    if len(text) > _LONGEST_STYLED:
+        print(text.plain)
+    else:
+        console().print(text)
 
 
 def labelled(label: str, value: Text, style: str = "bold") -> Text:
     """Every line of the value is indented, so that none can pass for a label."""
-    indented = Text("\n" + " " * _LABEL_WIDTH).join(value.split("\n", allow_blank=True))
+    margin = "\n" + " " * _LABEL_WIDTH
+    if value.spans:
+        indented = Text(margin).join(value.split("\n", allow_blank=True))
+    else:
+        indented = Text(value.plain.replace("\n", margin), value.style)
     return Text.assemble((printable(label).ljust(_LABEL_WIDTH - 1), style), " ", indented)
 
 
@@ -45,7 +54,7 @@ def json_text(value: Any) -> Text:
     text = json.dumps(value, ensure_ascii=False)
     if len(text) > 70:
         text = json.dumps(value, ensure_ascii=False, indent=2)
-    return JSONHighlighter()(plain(text)) if len(text) < 20_000 else plain(text)
+    return JSONHighlighter()(plain(text)) if len(text) < _LONGEST_STYLED else plain(text)
 
 
 def _rows(result: Result, file: FunctionFile | None) -> Iterator[tuple[str, Text, str]]:

@@ -45,10 +45,12 @@ def test_a_file_or_a_stored_id_goes_through_the_queue(cli, url, double, tmp_path
         assert result["error"]["code"] == "function_not_found"
 
 
-def test_a_call_that_no_worker_takes_gives_one_line_with_its_id(cli, url, double):
-    assert "c-2" in only_line(
-        cli("call", double, "--id", "c-2", "--timeout", 0.1, redis_url=url), 1
-    )
+def test_a_call_that_no_worker_takes_says_so_and_gives_its_id(cli, url, double):
+    done = cli("call", double, "--id", "c-2", "--timeout", 0.1, redis_url=url)
+    waiting, gave_up = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "Waiting for a worker" in waiting
+    assert "c-2" in gave_up
 
 
 @pytest.mark.parametrize("arguments", [["call", "greet"], ["worker"], ["health"]])

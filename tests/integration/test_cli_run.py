@@ -67,7 +67,7 @@ def test_json_output_is_the_result_alone(cli):
         (["greet.yaml", "--calls", "-"], {}, "--calls goes alone"),
         (["greet.yaml", "--parameters", "{name: Ada}"], {}, "--parameters is not JSON"),
         (["greet.yaml", "--context", "[1]"], {}, "--context must be a JSON object"),
-        (["greet.yaml", "--static", "@absent.json"], {}, "--static: absent.json"),
+        (["greet.yaml", "--static", "@~absent/a.json"], {}, "--static: ~absent/a.json"),
         (["greet.yaml"], {"max_cpu_ms": "lots"}, "FLOWCALL_MAX_CPU_MS"),
         (["greet.yaml"], {"key": "short"}, "FLOWCALL_KEY"),
     ],

@@ -79,6 +79,11 @@ def test_text_from_a_function_stays_text(shown):
     assert output.replace("\n", "").isprintable()
 
 
+def test_a_large_response_is_shown_whole(shown):
+    response = [{"n": n} for n in range(5000)]
+    assert json.loads(shown(response=response).partition("response")[2]) == response
+
+
 def test_a_log_cannot_forge_a_row(shown):
     output = shown(logs=[{"level": "log", "message": "a\nevent     Paid"}])
     assert "\nevent" not in output

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from flowcall_cli.arguments import AsJson, Context, Parameters, Queue, Static, read_inputs
+from flowcall_cli.terminal import print_error
 
 
 def command(
@@ -40,6 +41,7 @@ def command(
     from flowcall.files import load_function
     from flowcall.jobs.client import Client
     from flowcall.settings import load_settings
+    from flowcall.store.connection import connect, translating_errors
     from flowcall_cli.results import finish_with
 
     # An id has neither a dot nor a slash, so what a name means never depends on the folder.
@@ -51,6 +53,12 @@ def command(
         **read_inputs(parameters, context, static),
         **{key: value for key, value in labels.items() if value is not None},
     }
-    with Client(settings=load_settings(queue=queue)) as client:
+    settings = load_settings(queue=queue)
+    with translating_errors(settings.redis_url), connect(settings.redis_url) as connection:
+        if not connection.exists(f"rq:workers:{settings.queue}"):
+            print_error(
+                f"Waiting for a worker on the queue {settings.queue}: run `flowcall worker`."
+            )
+    with Client(settings=settings) as client:
         result = client.call(call, timeout=timeout)
     finish_with(result, loaded, as_json=as_json)
