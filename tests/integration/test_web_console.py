@@ -60,7 +60,8 @@ def as_object(entries):
 
 
 TEXTS = (
-    st.text("ab_1 ", max_size=8)
+    st.text("azAZ_09 @[{/:", max_size=4)
+    | st.text("ab_1 ", max_size=8)
     | st.text("a'\"`${\\\n\t\x00\x7f\x9fé日😀\u0301\u2028", max_size=6)
     | st.text("ab \n'\"`\\", min_size=60, max_size=100)
     | st.sampled_from(["\ud800", "a\udc00", "__proto__", "constructor", "x" * 21, "x" * 24])
@@ -116,6 +117,13 @@ def test_a_huge_list_is_printed_without_going_through_it(logged):
         "  ... 19999900 more items",
         "  ... 3999900 more items",
     ]
+
+
+def test_an_iterator_is_neither_used_up_nor_shown_as_empty(logged):
+    lines = logged(
+        "const keys = new Map([[1, 2]]).keys(); console.log(keys); console.log(...keys);"
+    )
+    assert lines == ["[Map Iterator] { <items unknown> }", "1"]
 
 
 def test_levels(run):

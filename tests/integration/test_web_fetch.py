@@ -237,6 +237,15 @@ def test_json_warns_when_it_rounds_an_integer(run, text, warned):
     assert [warning.code for warning in result.warnings] == ["lossy_value"] * warned
 
 
+def test_a_long_integer_is_noticed_wherever_it_stands(run):
+    result = run(
+        """for (let length = 0; length < 34; length++) {
+          await new Response(`{"${"1a".repeat(17).slice(0, length)}":9007199254740993}`).json();
+        }"""
+    )
+    assert len(result.warnings) == 34
+
+
 def test_a_body_that_is_not_json_is_described_and_never_quoted(run, upstream):
     upstream.routes["/a"] = Answer("hunter2-and-more", 502, [("content-type", "text/html")])
     error = run(f'const r = await fetch("{upstream.url}/a");\nawait r.json();').error

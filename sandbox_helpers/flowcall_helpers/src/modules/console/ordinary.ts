@@ -3,6 +3,7 @@
  * primitives, dates, plain errors, and plain objects and arrays of these.
  */
 import { load } from "kernel";
+import { isPrintableAscii, isWord } from "../../shared/characters";
 import { isHugeList, LINE_WIDTH, MAX_ITEMS } from "../../shared/layout";
 
 export const tools = () => load<typeof import("../console_tools")>("console_tools");
@@ -20,7 +21,8 @@ export function showOrdinary(value: unknown): string | undefined {
 }
 
 function quote(text: string): string {
-  return /[^ -&(-[\]-~]/.test(text) ? tools().quote(text) : `'${text}'`;
+  const isPlain = isPrintableAscii(text) && !text.includes("'") && !text.includes("\\");
+  return isPlain ? `'${text}'` : tools().quote(text);
 }
 
 function show(value: unknown, parents: object[]): string {
@@ -68,7 +70,7 @@ function showContainer(value: object, keys: string[], parents: object[]): string
     const property = Object.getOwnPropertyDescriptor(value, key);
     if (!property || !("value" in property) || key === "__proto__") throw UNUSUAL;
     const text = show(property.value, path);
-    return isArray ? text : `${/^[a-z_]\w*$/i.test(key) ? key : quote(key)}: ${text}`;
+    return isArray ? text : `${isWord(key) ? key : quote(key)}: ${text}`;
   });
   const hidden = isArray ? value.length - entries.length : 0;
   if (hidden) entries.push(`... ${hidden} more item${hidden > 1 ? "s" : ""}`);

@@ -1,4 +1,5 @@
 import { load } from "kernel";
+import { hasDigitsInARow } from "../../shared/characters";
 import type { Blob, FormData } from "../blob";
 import type { Headers } from "../headers";
 
@@ -8,7 +9,7 @@ export type Content = string | Uint8Array | null;
 export const http = () => load<typeof import("../http")>("http");
 
 // Most bodies hold no long number, and watching for one makes parsing several times slower.
-const LONG_DIGITS = /\d{16}/;
+const UNSAFE_DIGITS = 16;
 
 /** The content of a body that is still unread. With `consume`, it then counts as read. */
 export let unread: (body: Body, consume?: boolean) => Content;
@@ -56,7 +57,7 @@ export abstract class Body {
     // JSON is UTF-8 by definition, so a declared charset counts only when the bytes are not.
     const text = toText(content, typeof content === "string" ? undefined : this.#charset);
     try {
-      if (!LONG_DIGITS.test(text)) return JSON.parse(text);
+      if (!hasDigitsInARow(text, UNSAFE_DIGITS)) return JSON.parse(text);
     } catch {
       // It fails again below, with a better message.
     }

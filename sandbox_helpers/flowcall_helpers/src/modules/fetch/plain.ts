@@ -1,4 +1,5 @@
 import { load, native } from "kernel";
+import { isPrintableAscii } from "../../shared/characters";
 import type { HeaderList } from "../headers";
 import type { RequestInit } from "../http/request";
 
@@ -33,7 +34,7 @@ export function plainRequest(input: unknown, init?: RequestInit | null): Outgoin
     names.push(key);
     list.push([name, headers[name]]);
   }
-  if (/[^ -~]/.test(list.join())) return;
+  if (!isPrintableAscii(list.join())) return;
 
   let text: string | undefined;
   if (body !== undefined) {

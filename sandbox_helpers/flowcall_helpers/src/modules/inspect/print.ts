@@ -18,7 +18,9 @@ function rejoinStrings(text: string): string {
 }
 
 export function inspect(value: unknown, options?: object): string {
-  return rejoinStrings(library.inspect(value, { ...options, ...WHOLE_STRINGS }));
+  const text = rejoinStrings(library.inspect(value, { ...options, ...WHOLE_STRINGS }));
+  // Only Node itself can look inside an iterator. The library would show it as empty.
+  return text.replaceAll(" Iterator] {  }", " Iterator] { <items unknown> }");
 }
 
 /** What a directive of a format string, such as `%o`, makes of a value. */
