@@ -177,11 +177,13 @@ async def run(fleet, kinds, rng):
             answers[call_id] = await asyncio.gather(*(send(client, copy) for copy in copies))
 
     async def deal_blows():
+        deck = []
         for number in range(len(kinds) // CALLS_PER_BLOW):
             strike_at = number * CALLS_PER_BLOW + rng.randrange(10, CALLS_PER_BLOW - CALLERS)
             while len(answers) < strike_at:  # noqa: ASYNC110
                 await asyncio.sleep(0.005)
-            (blow,) = rng.choices(list(BLOWS), list(BLOWS.values()))
+            deck = deck or rng.sample(list(BLOWS), sum(BLOWS.values()), counts=BLOWS.values())
+            blow = deck.pop()
             await asyncio.to_thread(fleet.strike, blow, rng.randrange(1000))
             dealt[blow] += 1
             for _ in range(CALLS_PER_BLOW):

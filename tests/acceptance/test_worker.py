@@ -110,6 +110,34 @@ async def test_without_a_worker_calls_time_out_and_then_are_refused(deployment):
     assert len(deployment.redis.keys("rq:job:*")) == 2
 
 
+async def test_a_redis_that_hangs_does_not_hold_a_caller(deployment):
+    server = psutil.Process(deployment.server.pid)
+    with deployment.client() as client:
+        async with flowcall.AsyncClient(deployment.url) as twin:
+            client.submit(TRIVIAL)
+            server.suspend()
+            errors = await asyncio.gather(
+                asyncio.to_thread(client.call, TRIVIAL, timeout=0.01),
+                twin.call(TRIVIAL, timeout=0.01),
+                return_exceptions=True,
+            )
+    assert all("no answer in time" in str(error) for error in errors), errors
+
+
+def test_a_full_redis_refuses_new_calls_and_lets_running_ones_finish(deployment, upstream, held):
+    deployment.start_worker()
+    with deployment.client() as client:
+        call_id = client.submit(held.call)
+        wait_for(lambda: upstream.seen)
+        deployment.redis.config_set("maxmemory", 1)
+        with pytest.raises(flowcall.RedisUnavailableError, match="maxmemory"):
+            client.call(TRIVIAL)
+        held.release.set()
+        assert client.result(call_id).status == "ok"
+        deployment.redis.config_set("maxmemory", 0)
+        assert client.call(TRIVIAL).response == 1
+
+
 def test_an_unreachable_redis_is_one_line_without_the_password(deployment, tmp_path):
     url = f"unix://:hunter2@{tmp_path}/nothing.sock"
     with pytest.raises(flowcall.RedisUnavailableError, match=r"nothing\.sock") as raised:
@@ -147,7 +175,6 @@ def test_worker_and_client_follow_a_sentinel_failover(tmp_path, upstream, held, 
                 wait_for(lambda: promoted.info("replication")["role"] == "master")
                 if old_master == "dies":
                     deployment.server.kill()
-                # The worker's four connections, one of them waiting for a job.
                 wait_for(lambda: "blmove" in {one["cmd"] for one in promoted.client_list()})
                 wait_for(lambda: old_master == "dies" or not uses_scripts(deployment.redis))
                 held.release.set()

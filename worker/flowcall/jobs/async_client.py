@@ -5,7 +5,7 @@ import contextlib
 import os
 import time
 from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any, Self
 
 import redis
@@ -23,6 +23,7 @@ from flowcall.jobs.sender import (
     label_jobs,
     lost_call,
     read_result,
+    seconds_for_reply,
 )
 from flowcall.settings import Settings
 from flowcall.store.channel import RETRY_SECONDS, Channel
@@ -86,8 +87,9 @@ class AsyncClient:
         except CallError as error:
             return self._sender.refuse(call, error)
         with self._expect(submission.job) as waiter:
-            await self._send(submission, until)
-            return await self._wait(submission.call_id, submission.job, waiter, until, timeout)
+            async with self._giving_up(until):
+                await self._send(submission, until)
+                return await self._wait(submission.call_id, submission.job, waiter, until, timeout)
 
     async def submit(self, call: Call | Mapping[str, Any]) -> str:
         submission = self._sender.prepare(call)
@@ -98,14 +100,15 @@ class AsyncClient:
     async def result(self, id: str, *, timeout: float | None = None) -> Result:  # noqa: A002
         until = self._sender.wait_until(timeout)
         job = self._sender.remembered_job(id)
-        with translating_errors(self._sender.url):
-            found = await self._channel.run(FIND, id=id, job=job)
-            if job and found[0] == b"missing":
-                found = await self._channel.run(FIND, id=id)
-        if not (result := self._sender.read_found(id, found)):
-            with self._expect(found[1].decode()) as waiter:
-                waiter.woken.set()  # its first look asks for the announcement
-                result = await self._wait(id, found[1].decode(), waiter, until, timeout)
+        async with self._giving_up(until):
+            with translating_errors(self._sender.url):
+                found = await self._channel.run(FIND, id=id, job=job)
+                if job and found[0] == b"missing":
+                    found = await self._channel.run(FIND, id=id)
+            if not (result := self._sender.read_found(id, found)):
+                with self._expect(found[1].decode()) as waiter:
+                    waiter.woken.set()  # its first look asks for the announcement
+                    result = await self._wait(id, found[1].decode(), waiter, until, timeout)
         self._sender.forget(id)
         return result
 
@@ -159,6 +162,17 @@ class AsyncClient:
         if outage:
             raise unavailable(self._sender.url, outage)
         raise self._sender.timed_out(call_id, timeout)
+
+    @contextlib.asynccontextmanager
+    async def _giving_up(self, until: float) -> AsyncIterator[None]:
+        limit = asyncio.timeout(seconds_for_reply(until))
+        try:
+            async with limit:
+                yield
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            raise unavailable(self._sender.url, TimeoutError("no answer in time")) from None
 
     @contextlib.contextmanager
     def _expect(self, job: str) -> Iterator[_Waiter]:

@@ -22,6 +22,7 @@ from flowcall.jobs.sender import (
     label_jobs,
     lost_call,
     read_entry,
+    seconds_for_reply,
 )
 from flowcall.settings import Settings
 from flowcall.store.channel import RETRY_SECONDS
@@ -84,9 +85,9 @@ class Client:
         until = self._sender.wait_until(timeout)
         job = self._sender.remembered_job(id)
         with translating_errors(self._sender.url):
-            found = self._run(FIND, id=id, job=job)
+            found = self._run(FIND, until, id=id, job=job)
             if job and found[0] == b"missing":
-                found = self._run(FIND, id=id)
+                found = self._run(FIND, until, id=id)
         result = self._sender.read_found(id, found)
         result = result or self._wait(id, found[1].decode(), until, timeout)
         self._sender.forget(id)
@@ -110,9 +111,9 @@ class Client:
                 with self._connection() as connection:
                     in_doubt = True
                     connection.send_packed_command(connection.pack_commands([command, *read]))
-                    self._sender.check_accepted(connection.read_response())
+                    self._sender.check_accepted(_receive(connection, until))
                     accepted = True
-                    return _read_streams(connection.read_response()) if read else None
+                    return _read_streams(_receive(connection, until)) if read else None
             except NoScriptError:
                 command = SUBMIT.by_source(**submission.args)
             except RedisError as error:
@@ -126,11 +127,11 @@ class Client:
     def _wait(self, call_id: str, job: str, until: float, timeout: float | None) -> Result:
         while time.monotonic() < until:
             try:
-                if self._run(FIND, job=job)[0] == b"missing":
+                if self._run(FIND, until, job=job)[0] == b"missing":
                     raise lost_call(call_id)
                 with self._connection() as connection:
                     connection.send_command(*_read_command(job, until))
-                    if result := _read_streams(connection.read_response()):
+                    if result := _read_streams(_receive(connection, until)):
                         return result
             except RedisError as error:
                 if not is_outage(error) or time.monotonic() + RETRY_SECONDS >= until:
@@ -138,14 +139,14 @@ class Client:
                 time.sleep(RETRY_SECONDS)
         raise self._sender.timed_out(call_id, timeout)
 
-    def _run(self, script: Script, /, **args: Argument | None) -> Any:
+    def _run(self, script: Script, until: float = math.inf, /, **args: Argument | None) -> Any:
         with self._connection() as connection:
             try:
                 connection.send_command(*script.by_digest(**args))
-                return connection.read_response()
+                return _receive(connection, until)
             except NoScriptError:
                 connection.send_command(*script.by_source(**args))
-                return connection.read_response()
+                return _receive(connection, until)
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Any]:
@@ -162,6 +163,13 @@ class Client:
             raise
         finally:
             pool.release(connection)
+
+
+def _receive(connection: Any, until: float) -> Any:
+    seconds = seconds_for_reply(until)
+    if seconds < TIMEOUT_SECONDS and not connection.can_read(seconds):
+        raise redis.TimeoutError("no answer in time")
+    return connection.read_response()
 
 
 def _read_command(job: str, until: float) -> Command:

@@ -38,6 +38,7 @@ FIND = Script("find")
 SUBMIT = Script("submit")
 
 _QUEUE_SECONDS = 60
+_GRACE_SECONDS = 1
 _REMEMBERED_SUBMISSIONS = 10_000
 
 
@@ -155,6 +156,11 @@ class Sender:
             f'The call "{call_id}" has no result after {self.patience(timeout):g} s, and may '
             f'still run. Check that a `flowcall worker` serves the queue "{self._queue}".'
         )
+
+
+def seconds_for_reply(until: float) -> float:
+    """A Redis that hangs must not hold a caller for much longer than its timeout."""
+    return max(0, until - time.monotonic()) + _GRACE_SECONDS
 
 
 def lost_call(call_id: str) -> RedisUnavailableError:

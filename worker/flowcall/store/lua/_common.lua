@@ -22,6 +22,10 @@ local function conversation_key(conversation) return 'flowcall:running-in:' .. c
 -- The job that carries a call which no worker has seen yet.
 local function sent_key(id) return 'flowcall:sent:' .. id end
 
+-- Redis checks maxmemory only until a script's first write. A call that has started must be
+-- able to end even when new ones are refused.
+local function pass_memory_limit() call('DEL', 'flowcall:nothing') end
+
 -- The digest, the job, and where the result starts.
 local function split_finished(record) return string.match(record, '^1 (%S+) (%S+) ()') end
 

@@ -3,6 +3,7 @@ local key = running_key(args.id)
 local running = call('HMGET', key, 'token', 'appended', 'cancelled')
 if running[1] ~= args.token then return 'lost' end
 
+pass_memory_limit()
 if tonumber(args.number) > tonumber(running[2] or 0) then
   if args.sending and running[3] then return 'cancelled' end
   call('RPUSH', journal_key(args.id), args.chunk)

@@ -1,4 +1,5 @@
 -- A worker's heartbeat: registers it, renews its leases, and finds what others have dropped.
+pass_memory_limit()
 local leases = leases_key(args.queue)
 local worker_key = 'rq:worker:' .. args.worker
 local suspended = call('EXISTS', 'rq:suspended')

@@ -16,6 +16,7 @@ if running[1] then
   if not take_ticket(job) then return { 'gone' } end
   remove_arguments(job, args.description)
   start_execution(job, running[3], running[1])
+  call('DEL', sent_key(args.id))
   local jobs = cjson.decode(running[4])
   for _, other in ipairs(jobs) do
     if other.id == job.id and other.stream == job.stream then return { 'joined' } end

@@ -12,6 +12,7 @@ if running[1] ~= args.token then
   return 0
 end
 
+pass_memory_limit()
 local jobs = cjson.decode(running[3])
 call('SET', finished_key(args.id),
   '1 ' .. running[2] .. ' ' .. jobs[1].id .. ' ' .. args.sealed_result, 'EX', DAY)
