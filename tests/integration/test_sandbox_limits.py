@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from flowcall.exceptions import IsolateLimitError, SandboxLostError
@@ -47,6 +48,7 @@ async def test_loops_end_as_cpu_limit_and_leave_the_process_standing(start_pool,
         "for (;;) {}",
         "(async () => { await 0; for (;;) try { for (;;) {} } catch {} })()",
         "(function again() { Promise.resolve().then(again) })()",
+        "out = { toJSON() { Promise.resolve().then(() => { for (;;) {} }); return 1 } }",
         "/(a+)+$/.test('a'.repeat(60) + 'b')",
         "for (;;) compiledModule('url')",
     ):
@@ -77,6 +79,16 @@ async def test_allocation_ends_as_memory_limit_and_the_pool_carries_on(start_poo
     pool = await start_pool()
     assert await code_of(pool, script) == ("memory_limit", [b"1"])
     assert await evaluate(await pool.open(memory_mb=32, alone=True), "out = 1") == 1
+
+
+async def test_a_runaways_heap_goes_back_to_the_system(start_pool):
+    pool = await start_pool()
+    child = psutil.Process(pool.pids[0])
+    before = child.memory_info().rss
+    isolate = await pool.open(memory_mb=64)
+    with pytest.raises(IsolateLimitError, match="memory_limit"):
+        await evaluate(isolate, "for (const a = []; ; ) a.push(new Array(1000).fill(0.5))")
+    await until(lambda: child.memory_info().rss < before + 40e6)
 
 
 async def test_by_coarse_means_buffers_are_found_once_the_call_is_alone(start_pool):

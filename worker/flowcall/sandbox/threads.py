@@ -6,6 +6,8 @@ import threading
 import time
 from contextlib import suppress
 
+_NICENESS_AT_START = os.getpriority(os.PRIO_PROCESS, 0)
+
 
 class _OwnClock:
     """Linux keeps both for each thread. Made on the thread itself."""
@@ -29,11 +31,11 @@ class _OwnClock:
 
     def give_way(self, heavy: int) -> None:
         """Lowers the priority, so that `heavy` such threads together weigh less than one other."""
-        niceness = min(19, 2 + 3 * heavy.bit_length())
+        niceness = 2 + 3 * heavy.bit_length()
         if niceness > self._niceness:
             self._niceness = niceness
-            with suppress(PermissionError):  # the whole process is nicer than that already
-                os.setpriority(os.PRIO_PROCESS, self._id, niceness)
+            with suppress(PermissionError):  # someone has made the process nicer still
+                os.setpriority(os.PRIO_PROCESS, self._id, _NICENESS_AT_START + niceness)
 
 
 class _SharedClock:

@@ -19,6 +19,7 @@ from typing import Any, Protocol
 FLAGS = [
     "--single-threaded",  # so the isolate's thread does all of its work, and is charged for it
     "--max-semi-space-size=4",
+    "--no-memory-pool",  # single-threaded, the pool never gives a runaway's heap back
     "--no-validate-asm",  # or "use asm" would still reach the WebAssembly compiler
 ]
 if sys.platform == "darwin":
@@ -110,7 +111,7 @@ _TAKE_HANDOVER = b"{const v=this['%s'];delete this['%s'];v}" % (_HANDOVER, _HAND
 
 # A callback's id is the context's number, with what the callback is for in the low bits.
 _PURPOSE_BITS = 3
-_SIGNAL, _RECEIVED, _FLUSHED, _GOT_ARGUMENTS, _LOADED, _GOT_ENTRY, _GOT_BUFFER = range(7)
+_SIGNAL, _RECEIVED, _FLUSHED, _DRAINED, _GOT_ARGUMENTS, _LOADED, _GOT_ENTRY, _GOT_BUFFER = range(8)
 _numbers = count(1)
 _contexts: dict[int, "Context"] = {}
 
@@ -154,6 +155,7 @@ class Context:
         self._isolate: int | None = None
         self._script: Script | None = script  # until it is loaded
         self._setup: SimpleQueue[int] = SimpleQueue()
+        self._output: bytes | None = None
         self._closing = threading.Lock()
         _contexts[self._number] = self
         self._id = _init_context(_dispatch)
@@ -174,6 +176,10 @@ class Context:
             _call(self._id, self._entry, text, self._no_arguments, self._tag | _RECEIVED)
             _free_value(self._id, text)
         _call(self._id, self._entry, self._undefined, self._no_arguments, self._tag | _FLUSHED)
+        # The flush may leave microtasks too, and no script must run once the step is answered.
+        # A call of `undefined` is the cheapest thing that waits for them.
+        nothing = self._undefined
+        _call(self._id, nothing, nothing, self._no_arguments, self._tag | _DRAINED)
 
     def hand_over(self, script: Script) -> bool:
         """Runs the script and leaves its value in a global, if it can. For `on_signal` only."""
@@ -265,12 +271,16 @@ class Context:
             self.hand_over(self._script)
         elif purpose == _SIGNAL:
             self._listener.on_signal()
+        elif purpose == _DRAINED:
+            output, self._output = self._output, None
+            if output is not None:
+                self._listener.on_output(output)
         else:
             address, length, kind = _read(handle)
             if kind >= _FIRST_ERROR:
                 self._listener.on_error(ctypes.string_at(address, length))
             elif purpose == _FLUSHED and kind == _STRING:
-                self._listener.on_output(ctypes.string_at(address, length))
+                self._output = ctypes.string_at(address, length)
             elif purpose == _FLUSHED:
                 self._listener.on_error(b"flush returned no text")
         with self._closing:
