@@ -42,6 +42,8 @@ async def write_with_pauses(self, script, lease, /, **args):
 calls.CallStore._write = write_with_pauses
 # Leaves the checks in Redis as the only thing between a woken worker and a second result.
 Attempts.abandon = lambda *_: None
+# Nor may it take over a call that it has paused.
+Attempts.recover = lambda *_: asyncio.sleep(0)
 settings = load_settings()
 configure_logging(settings)
 run_worker(settings)

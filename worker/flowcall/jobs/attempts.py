@@ -72,6 +72,8 @@ class Attempts:
             await self._see_through(attempt)
 
     async def recover(self, call_id: str) -> None:
+        if any(attempt.lease.call_id == call_id for attempt in self.held.values()):
+            return  # claimed while that heartbeat was under way; the next one renews it
         lease = Lease(call_id)
         if orphan := await self._calls.adopt(lease):
             await self._see_through(self._reopen(lease, orphan))
