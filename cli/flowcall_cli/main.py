@@ -16,6 +16,7 @@ COMMANDS = [
     "run",
     "call",
     "worker",
+    "serve",
     "doctor",
     "health",
 ]

@@ -18,6 +18,7 @@ _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
     "list_type": "a list",
+    "model_attributes_type": "an object",
     "model_type": "an object",
     "string_type": "text",
 }
@@ -78,8 +79,14 @@ def describe_problems(problems: Sequence[Problem]) -> str:
 
 def list_problems(model: type[BaseModel], error: ValidationError) -> list[Problem]:
     """Pydantic's findings in plain words. They never quote a value, which may be a secret."""
-    details = error.errors(include_url=False)[:MAX_PROBLEMS]
-    return [problem for detail in details for problem in _explain(model, detail)][:MAX_PROBLEMS]
+    return explain_details(model, error.errors(include_url=False))
+
+
+def explain_details(annotation: Any, details: Sequence[ErrorDetails]) -> list[Problem]:
+    """The same, for findings about a value of any type."""
+    model = next(_models_in(annotation), WireModel)
+    explained = (problem for each in details[:MAX_PROBLEMS] for problem in _explain(model, each))
+    return list(explained)[:MAX_PROBLEMS]
 
 
 def _explain(model: type[BaseModel], detail: ErrorDetails) -> Iterator[Problem]:

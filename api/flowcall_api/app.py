@@ -1,0 +1,74 @@
+"""The ASGI application."""
+
+import getpass
+import pkgutil
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from types import ModuleType
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from flowcall.settings import Settings
+from flowcall_api import routes
+from flowcall_api.auth import ApiKeys, Caller
+from flowcall_api.edge import Edge
+from flowcall_api.metrics import RequestMetrics
+from flowcall_api.openapi import describe
+from flowcall_api.problems import answer_error
+from flowcall_api.routing import GuardedRoute
+from flowcall_api.services import Services
+
+
+def create_app(settings: Settings, keys: ApiKeys | None = None) -> FastAPI:
+    """Raises ConfigurationError if the API keys or FLOWCALL_KEY are missing or malformed."""
+    app = FastAPI(
+        title="flowcall",
+        version=version("flowcall"),
+        description="Runs the JavaScript functions of conversational flows.",
+        openapi_url=None,
+        redirect_slashes=False,
+        lifespan=_lifespan,
+        exception_handlers={HTTPException: answer_error, RequestValidationError: answer_error},
+        # Validation errors hold the request's values, which must not reach an exporter.
+        telemetry={"logs": False},
+    )
+    app.state.keys = keys or ApiKeys.from_settings(settings)
+    app.state.services = Services(settings)
+    app.state.metrics = RequestMetrics()
+    app.add_middleware(Edge, metrics=app.state.metrics)
+    for module in _route_modules():
+        if module.router.route_class is not GuardedRoute:
+            raise TypeError(f"{module.__name__} must make its router with new_router")
+        app.include_router(module.router)
+    app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
+    return app
+
+
+def local_admin() -> tuple[ApiKeys, str]:
+    """A key for a command that runs the app for itself. The change log names the user."""
+    key = secrets.token_hex(24)
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # a container's user need have no name
+        user = "unknown"
+    return ApiKeys({key: Caller("admin", f"local:{user}")}), key
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async with aclosing(app.state.services), AsyncExitStack() as stack:
+        for module in _route_modules():
+            if hasattr(module, "lifespan"):
+                await stack.enter_async_context(module.lifespan(app))
+        yield
+
+
+def _route_modules() -> list[ModuleType]:
+    names = sorted(module.name for module in pkgutil.iter_modules(routes.__path__))
+    return [import_module(f"{routes.__name__}.{name}") for name in names if name[0] != "_"]

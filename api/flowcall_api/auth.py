@@ -1,0 +1,115 @@
+"""API keys, their roles, and what a route asks of its caller."""
+
+import hashlib
+import hmac
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self, get_args
+
+from fastapi import Depends, Request
+
+from flowcall.exceptions import ConfigurationError
+from flowcall.settings import Settings
+from flowcall_api.problems import ProblemError
+
+Role = Literal["engine", "author", "oncall", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+_KEY_FORM = "Write role:key,role:key, where a role is engine, author, oncall or admin"
+_CHALLENGE = {"WWW-Authenticate": 'Bearer realm="flowcall"'}
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`name` stands for the key in the change log."""
+
+    role: Role
+    name: str
+
+
+class ApiKeys:
+    def __init__(self, callers: dict[str, Caller]) -> None:
+        self._callers = [(_digest(key), caller) for key, caller in callers.items()]
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        if not settings.api_keys:
+            raise ConfigurationError(
+                f"FLOWCALL_API_KEYS is not set, and the API does not run without keys. "
+                f"{_KEY_FORM}; make a key with `openssl rand -hex 24`."
+            )
+        callers: dict[str, Caller] = {}
+        for place, entry in enumerate(settings.api_keys, 1):
+            role, key = _read_entry(place, entry.get_secret_value())
+            if key in callers and callers[key].role != role:
+                raise _bad_entry(place, "gives a second role to an earlier entry's key")
+            callers[key] = Caller(role, f"{role}:{_digest(key).hex()[:8]}")
+        return cls(callers)
+
+    def identify(self, authorization: str) -> Caller:
+        """Takes the same time whichever key it is, and however much of one is right."""
+        scheme, _, key = authorization.strip().partition(" ")
+        if scheme.lower() != "bearer" or not key:
+            detail = "Send an API key in the header `Authorization: Bearer <key>`."
+            raise ProblemError(401, detail, headers=_CHALLENGE)
+        offered = _digest(key.strip())
+        found = [caller for known, caller in self._callers if hmac.compare_digest(known, offered)]
+        if not found:
+            detail = "That is not one of this deployment's API keys. Send the key without its role."
+            raise ProblemError(401, detail, headers=_CHALLENGE)
+        return found[0]
+
+
+class Requirement:
+    """A dependency that gives the Caller. The route checks it before it reads the body."""
+
+    def __init__(self, roles: Sequence[Role]) -> None:
+        self.roles = tuple(role for role in ROLES if role in roles or role == "admin")
+
+    def check(self, caller: Caller) -> None:
+        if caller.role not in self.roles:
+            needed = " or ".join(self.roles)
+            raise ProblemError(
+                403, f"This needs the role {needed}, and the key's is {caller.role}."
+            )
+
+    async def __call__(self, request: Request) -> Caller:
+        caller: Caller = request.state.caller
+        return caller
+
+
+def require(*roles: Role) -> Requirement:
+    """For `Depends`: lets in these roles, and admin."""
+    return Requirement(roles)
+
+
+async def public() -> None:
+    """For `Depends`: says that a route needs no key."""
+
+
+Engine = Annotated[Caller, Depends(require("engine"))]
+Author = Annotated[Caller, Depends(require("author"))]
+OnCall = Annotated[Caller, Depends(require("oncall"))]
+AuthorOrOnCall = Annotated[Caller, Depends(require("author", "oncall"))]
+AnyRole = Annotated[Caller, Depends(require(*ROLES))]
+
+
+def _read_entry(place: int, entry: str) -> tuple[Role, str]:
+    written, colon, key = (part.strip() for part in entry.partition(":"))
+    role = next((role for role in ROLES if role == written.lower()), None)
+    # What stands before the colon is not quoted: the two halves may have been swapped.
+    if not colon or role is None:
+        raise _bad_entry(place, "does not start with a role and a colon")
+    if not key:
+        raise _bad_entry(place, f"({role}) has no key")
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise _bad_entry(place, f"({role}) has a key with a space or a character outside ASCII")
+    return role, key
+
+
+def _bad_entry(place: int, what: str) -> ConfigurationError:
+    return ConfigurationError(f"FLOWCALL_API_KEYS: entry {place} {what}. {_KEY_FORM}.")
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()

@@ -1,0 +1,76 @@
+"""A request's JSON body: bounded in size and depth, and with no integer rounded."""
+
+import asyncio
+from typing import Any
+
+from fastapi import Request
+
+from flowcall.contract.json_text import read_json
+from flowcall.contract.limits import KB, MAX_DEPTH, MB
+from flowcall.contract.values import UnfitValueError, measure, well_formed
+from flowcall_api.problems import ProblemError
+
+# Room for the largest definition with the largest inputs, history and memory.
+MAX_REQUEST_BYTES = 8 * MB
+# A saved test's parameters lie a few levels down in their definition.
+MAX_REQUEST_DEPTH = MAX_DEPTH + 10
+_PATIENCE_SECONDS = 60
+_READ_ON_THE_LOOP = 64 * KB
+
+
+class JsonRequest(Request):
+    """Its body is JSON whatever its Content-Type, since `curl -d` calls everything a form.
+
+    That is safe because a key travels in a header, which no other site's form can set.
+    """
+
+    @classmethod
+    def of(cls, request: Request) -> "JsonRequest":
+        headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        return cls(request.scope, request.receive)
+
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            try:
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    self._body = await self._read()
+            except TimeoutError:
+                detail = f"The body did not arrive within {_PATIENCE_SECONDS} s."
+                raise ProblemError(408, detail, code="slow_request") from None
+        return self._body
+
+    async def json(self) -> Any:
+        if not hasattr(self, "_json"):
+            body = await self.body()
+            is_small = len(body) <= _READ_ON_THE_LOOP
+            self._json = _parse(body) if is_small else await asyncio.to_thread(_parse, body)
+        return self._json
+
+    async def _read(self) -> bytes:
+        _check_size(int(self.headers.get("content-length", 0)))
+        body = bytearray()
+        async for chunk in self.stream():
+            body += chunk
+            _check_size(len(body))
+        return bytes(body)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_REQUEST_BYTES:
+        raise ProblemError(413, f"The body is over the limit of {MAX_REQUEST_BYTES // MB} MB.")
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        value = read_json(body)
+        # Written again, a number such as 1e15 grows.
+        measure(value, 4 * MAX_REQUEST_BYTES, max_depth=MAX_REQUEST_DEPTH)
+    except UnicodeDecodeError:
+        raise ProblemError(422, "The body is not UTF-8.", code="invalid_json") from None
+    except ValueError as error:
+        detail = f"The body cannot be read as JSON: {error}."
+        raise ProblemError(422, detail, code="invalid_json") from None
+    except UnfitValueError as error:
+        raise ProblemError(422, error.under("the body").message, code=error.code) from None
+    return well_formed(value)

@@ -1,0 +1,36 @@
+"""The API's own Prometheus metrics."""
+
+from http import HTTPMethod
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+_BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class RequestMetrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.in_flight = Gauge(
+            "flowcall_http_requests_in_flight",
+            "Requests being answered, open streams included.",
+            registry=self.registry,
+        )
+        self._requests = Counter(
+            "flowcall_http_requests",
+            "Requests answered.",
+            ["method", "route", "status"],
+            registry=self.registry,
+        )
+        self._seconds = Histogram(
+            "flowcall_http_request_seconds",
+            "Time until the answer began.",
+            ["method", "route"],
+            buckets=_BUCKETS,
+            registry=self.registry,
+        )
+
+    def observe(self, method: str, route: str, status: int, seconds: float) -> None:
+        method = method if method in HTTPMethod.__members__ else "other"  # bounds the labels
+        self._requests.labels(method, route, status).inc()
+        self._seconds.labels(method, route).observe(seconds)

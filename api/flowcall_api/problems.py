@@ -1,0 +1,158 @@
+"""Every error as an RFC 9457 problem document."""
+
+import os
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import structlog
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ConfigDict
+from redis.exceptions import RedisError
+from starlette.exceptions import HTTPException
+
+from flowcall.contract import wording
+from flowcall.contract.json_text import write_json
+from flowcall.contract.wire import WireModel, describe_problems, explain_details
+from flowcall.exceptions import (
+    CallError,
+    ConflictError,
+    DefinitionError,
+    FlowcallError,
+    NotFoundError,
+    QueueFullError,
+    RedisUnavailableError,
+    ResultTimeoutError,
+    UnsealError,
+)
+from flowcall.store.connection import is_outage
+
+MEDIA_TYPE = "application/problem+json"
+
+_CODES = {
+    400: "bad_request",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    409: "conflict",
+    412: "precondition_failed",
+    413: "too_large",
+    422: "invalid_request",
+    428: "precondition_required",
+    503: "unavailable",
+    504: "no_result",
+}
+_RETRY_SOON = {"Retry-After": "1"}
+
+log = structlog.get_logger()
+
+
+class Mistake(WireModel):
+    """One thing that is wrong with a request, and the keys that lead to it."""
+
+    path: list[str | int]
+    message: str
+
+
+class Problem(WireModel):
+    """Why a request failed. `detail` is for people and `code` for programs."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: str
+    errors: list[Mistake] | None = None
+
+
+class ProblemError(HTTPException):
+    """Answers the request with a problem. `members` are added to the document, and must be JSON."""
+
+    def __init__(
+        self,
+        status: int,
+        detail: str,
+        *,
+        code: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        **members: Any,
+    ) -> None:
+        super().__init__(status, detail, headers)
+        self.code = code or _CODES.get(status, "error")
+        self.members = members
+
+    def response(self) -> Response:
+        document = {
+            "type": "about:blank",
+            "title": HTTPStatus(self.status_code).phrase,
+            "status": self.status_code,
+            "detail": self.detail,
+            "code": self.code,
+            **self.members,
+        }
+        return Response(write_json(document), self.status_code, self.headers, MEDIA_TYPE)
+
+
+def invalid(problems: Sequence[wording.Problem], code: str | None = None) -> ProblemError:
+    errors = [{"path": list(path), "message": message} for path, message in problems]
+    return ProblemError(422, describe_problems(problems), code=code, errors=errors)
+
+
+async def answer_error(request: Request, error: Exception) -> Response:
+    return as_problem(request, error).response()
+
+
+def as_problem(request: Request, error: Exception) -> ProblemError:
+    match error:
+        case ProblemError():
+            return error
+        case HTTPException():
+            return ProblemError(error.status_code, error.detail, headers=error.headers)
+        case RequestValidationError():
+            return invalid(_list_mistakes(request, error))
+        case DefinitionError():
+            return invalid(error.problems, error.code)
+        case CallError():
+            place = {"line": error.line, "column": error.column} if error.line else {}
+            return ProblemError(422, error.message, code=error.code, headers=None, **place)
+        case NotFoundError():
+            return ProblemError(404, str(error))
+        case ConflictError():
+            return ProblemError(409, str(error))
+        case QueueFullError():
+            return ProblemError(503, str(error), code="queue_full", headers=_RETRY_SOON)
+        case ResultTimeoutError():
+            return ProblemError(504, str(error))
+        case RedisUnavailableError():
+            return ProblemError(503, str(error), code="redis_unavailable", headers=_RETRY_SOON)
+        case RedisError() if is_outage(error):
+            detail = "Redis is not answering. Try again shortly."
+            return ProblemError(503, detail, code="redis_unavailable", headers=_RETRY_SOON)
+        case UnsealError():
+            return ProblemError(500, str(error), code="cannot_decrypt")
+    reference = os.urandom(6).hex()
+    log.error("request failed", reference=reference, path=request.url.path, exc_info=error)
+    cause = str(error) if isinstance(error, FlowcallError) else "Something went wrong."
+    detail = f"{cause} The API's log has the details, under the reference {reference}."
+    return ProblemError(500, detail, code="internal", reference=reference)
+
+
+def _list_mistakes(request: Request, error: RequestValidationError) -> list[wording.Problem]:
+    """Never quotes a value, which may be a secret."""
+    route = request.scope["route"]
+    fields = {"body": route.body_field, "query": next(iter(route.dependant.query_params), None)}
+    problems: list[wording.Problem] = []
+    for part in ("path", "query", "header", "body"):
+        details: list[Any] = [
+            {**detail, "loc": tuple(detail["loc"][1:])}
+            for detail in error.errors()
+            if detail["loc"][0] == part
+        ]
+        field = fields.get(part)
+        for path, what in explain_details(field and field.field_info.annotation, details):
+            problems.append((path, what if path else f"the {part} {what}"))
+    return problems

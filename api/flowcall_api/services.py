@@ -1,0 +1,39 @@
+"""What the routes share. A route gets it by a parameter of the type `Shared`."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from flowcall.jobs.client import AsyncClient
+from flowcall.keyring import Keyring
+from flowcall.settings import Settings
+from flowcall.store.connection import connect_async
+from flowcall.store.functions import FunctionStore
+from flowcall.store.static_parameters import StaticParameterStore
+
+
+class Services:
+    """Opens no socket until it is used, so the API starts while Redis is down."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.keyring = Keyring.from_settings(settings)
+        self.redis = connect_async(settings.redis_url)
+        self.client = AsyncClient(settings=settings)
+        self.functions = FunctionStore(self.redis)
+        self.static_parameters = StaticParameterStore(self.redis, self.keyring, settings)
+        # Set when the server begins to stop, so that streams with no end of their own can end.
+        self.stopping = asyncio.Event()
+
+    async def aclose(self) -> None:
+        await self.client.close()
+        await self.redis.aclose()
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+Shared = Annotated[Services, Depends(_services)]
