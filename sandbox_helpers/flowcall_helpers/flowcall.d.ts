@@ -212,6 +212,71 @@ declare class AbortSignal extends EventTarget {
   throwIfAborted(): void;
 }
 
+// ## Replies
+
+/**
+ * Says the text, pauses the function, and resolves to the user's next message. One reply may be
+ * pending at a time. It rejects with an `AbortError` if the caller cancels it.
+ * @example
+ * const zip = await reply("What is your ZIP code?", { address: "zip", data: { keypad: true } });
+ */
+declare function reply(text: string, options?: ReplyOptions): Promise<string>;
+/**
+ * A reply that the model writes from the conversation and the instruction. It rejects with a
+ * `ModelError` if the model fails or none is set.
+ * @example
+ * const choice = await replyInstruction("Offer 9:00 or 14:30.", { address: "offer" });
+ */
+declare function replyInstruction(instruction: string, options?: ReplyOptions): Promise<string>;
+/**
+ * A reply that the model writes, and that always ends in exactly the suffix.
+ * @example
+ * const agreed = await replySuffix("Shall I book it?", { address: "confirm" });
+ */
+declare function replySuffix(suffix: string, options?: ReplyOptions): Promise<string>;
+
+interface ReplyOptions {
+  /**
+   * Finds this reply again after the source is edited. A string literal or a top-level constant,
+   * unique in the source.
+   */
+  address?: string;
+  /** JSON for the caller, as the result's `reply.data`. */
+  data?: unknown;
+  /** Keeps the answer out of job records and from the model, and masks it like any secret. */
+  secret?: boolean;
+}
+
+/**
+ * Gives the replies and requests of a nested call their own addresses. Scopes may nest, but not
+ * run side by side.
+ * @example
+ * const askZip = () => reply("Which ZIP code?", { address: "zip" });
+ * const from = await scope("pickup", askZip);
+ * const to = await scope("delivery", askZip);
+ */
+declare function scope<T>(address: string, run: () => T): T;
+
+/**
+ * Runs the node `start` with `arg`, then each node that one jumps to. Resolves to the first value
+ * that is not a jump.
+ * @example
+ * const agreed = await nodes({
+ *   async ask(tries = 1) {
+ *     if ((await reply("Go ahead?", { address: "ask" })) === "yes") return true;
+ *     return tries < 3 ? goto("ask", tries + 1) : false;
+ *   },
+ * }, "ask");
+ */
+declare function nodes(table: Record<string, (arg?: any) => unknown>, start: string, arg?: unknown): Promise<any>;
+/** Return it from a node to go on with another node of the same table. */
+declare function goto(name: string, arg?: unknown): unknown;
+/**
+ * Return it from a node to go on with a node of the nearest enclosing table that has that name.
+ * The nodes between are left by a throw, so their `finally` blocks run.
+ */
+declare function returnTo(name: string, arg?: unknown): unknown;
+
 // ## Signing and tokens
 
 declare const oauth: {

@@ -10,6 +10,16 @@ declare module "kernel" {
   /** Asks the host for an effect. `request` is JSON; `kind` names a module of runtime/effects. */
   export function ask<T>(kind: string, request: unknown): Asked<T>;
 
+  /** The addresses of the `scope` calls that are under way. Each ask is stamped with them. */
+  export const scopes: string[];
+
+  export const program: {
+    /** The addresses that the compiler found in the source. */
+    addresses: string[];
+    /** Runs when the function has returned. What it throws fails the call. */
+    beforeReturn?: () => void;
+  };
+
   /** Calls a pure function of the sandbox process (sandbox/natives), synchronously. */
   export function native<T>(name: string, ...args: unknown[]): T;
 

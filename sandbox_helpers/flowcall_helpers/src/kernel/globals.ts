@@ -12,6 +12,7 @@ export const LAZY_GLOBALS: Record<string, string[]> = {
   http: ["Request"],
   jwt: ["jwt"],
   oauth: ["oauth"],
+  replies: ["reply", "replyInstruction", "replySuffix", "scope", "nodes", "goto", "returnTo"],
   require: ["require"],
   search_params: ["URLSearchParams"],
   url: ["URL"],

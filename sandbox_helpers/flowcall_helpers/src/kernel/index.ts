@@ -15,6 +15,7 @@ interface Program {
   form: "body" | "module";
   code: string;
   columns?: Columns;
+  addresses?: string[];
 }
 
 interface Start {
@@ -38,9 +39,12 @@ const WRAPPERS = {
   module: "(()=>async function(exports,require){",
 };
 
+const running: typeof import("kernel").program = { addresses: [] };
+
 async function start({ program, inputs, limits }: Start): Promise<void> {
   try {
     const wrapper = WRAPPERS[program.form];
+    running.addresses = program.addresses ?? [];
     setSourceLayout(wrapper.length, program.columns);
     const source = `${wrapper}${program.code}\n})\n//# sourceURL=${SOURCE_NAME}`;
     let main = evaluate(source)(inputs) as (...args: unknown[]) => unknown;
@@ -54,7 +58,9 @@ async function start({ program, inputs, limits }: Start): Promise<void> {
         throw new TypeError("The default export must be a function");
       main = () => exported(inputs);
     }
-    finish(await main(), limits);
+    const returned = await main();
+    running.beforeReturn?.();
+    finish(returned, limits);
   } catch (error) {
     fail(error);
   }
@@ -107,6 +113,7 @@ provide("kernel", {
   mask,
   fail,
   now,
+  program: running,
   randomBytes,
   scopes,
   startTimer,

@@ -1,6 +1,8 @@
 /** What is checked and collected on the syntax tree. */
 import type { AnyNode, Expression, ObjectExpression, Program } from "acorn";
 import { ancestor } from "acorn-walk";
+import { checkAddresses, TAKES_AN_ADDRESS } from "./addresses";
+import { dottedName, literalText, property } from "./literals";
 import { nameOf, type Parsed } from "./parse";
 import { Problem } from "./problem";
 import { refuseUnawaitedVerify } from "./unawaited";
@@ -10,6 +12,7 @@ export interface Findings {
   events: { name: string; offset: number }[];
   /** The offset of each `import(...)`. */
   dynamicImports: number[];
+  addresses: string[];
 }
 
 const HOW_TO_EXPORT =
@@ -17,8 +20,8 @@ const HOW_TO_EXPORT =
   "or only the function's body.";
 
 /** Throws a Problem for source that parses but could not do what its author means. */
-export function checkTree({ form, tree }: Parsed): Findings {
-  const findings: Findings = { events: [], dynamicImports: [] };
+export function checkTree({ form, tree }: Parsed, source: string): Findings {
+  const findings: Findings = { events: [], dynamicImports: [], addresses: [] };
   const main = form === "module" ? defaultExport(tree) : undefined;
   const topLevelOnly = (node: AnyNode, _: unknown, path: AnyNode[]) => {
     if (path.length > 2) {
@@ -39,10 +42,12 @@ export function checkTree({ form, tree }: Parsed): Findings {
     }
   };
   let usesJwt = false;
+  let usesReplies = false;
   refuseCommonJs(tree);
   ancestor(tree, {
     Identifier({ name }) {
       usesJwt ||= name === "jwt";
+      usesReplies ||= TAKES_AN_ADDRESS.has(name);
     },
     ImportDeclaration: topLevelOnly,
     ExportAllDeclaration: topLevelOnly,
@@ -61,6 +66,7 @@ export function checkTree({ form, tree }: Parsed): Findings {
     },
   });
   if (usesJwt) refuseUnawaitedVerify(tree);
+  if (usesReplies) findings.addresses = checkAddresses(tree, source);
   findings.events.sort((a, b) => a.offset - b.offset);
   return findings;
 }
@@ -76,12 +82,6 @@ function refuseCommonJs(tree: Program): void {
       throw new Problem(`\`${found[0]}\` is never called. ${HOW_TO_EXPORT}`, statement.start);
     }
   }
-}
-
-function dottedName(node: AnyNode): string {
-  if (node.type === "Identifier") return node.name;
-  if (node.type !== "MemberExpression") return "?";
-  return `${dottedName(node.object)}.${dottedName(node.property)}`;
 }
 
 /** The function or value that a top-level name is declared as. */
@@ -120,20 +120,6 @@ function branches(node: Expression): Expression[] {
     return [node.consequent, node.alternate].flatMap(branches);
   }
   return node.type === "LogicalExpression" ? [node.left, node.right].flatMap(branches) : [node];
-}
-
-function property(object: ObjectExpression, name: string): Expression | undefined {
-  for (const item of object.properties) {
-    if (item.type !== "Property" || item.computed) continue;
-    if ((literalText(item.key) ?? dottedName(item.key)) === name) return item.value;
-  }
-  return undefined;
-}
-
-function literalText(node: Expression): string | undefined {
-  if (node.type === "Literal" && typeof node.value === "string") return node.value;
-  if (node.type !== "TemplateLiteral" || node.expressions.length > 0) return undefined;
-  return node.quasis[0].value.cooked ?? undefined;
 }
 
 function eventsOf(output: ObjectExpression): Findings["events"] {

@@ -11,6 +11,7 @@ export interface Compiled {
   code: string;
   events: { name: string; line: number }[];
   columns?: Columns;
+  addresses?: string[];
 }
 
 /** `line` and `column` count from 1. */
@@ -41,7 +42,7 @@ export function compile(source: string, language: "javascript" | "typescript"): 
 function compileJavaScript(input: Rewritten): Compiled {
   try {
     const parsed = parseSource(input.code);
-    const { events, dynamicImports } = checkTree(parsed);
+    const { events, dynamicImports, addresses } = checkTree(parsed, input.code);
     const edits = [...linkingEdits(input.code, parsed, dynamicImports), ...parsed.edits];
     const output = applyEdits(input.code, edits);
     const columns = chain(input.columns, output.columns);
@@ -51,6 +52,7 @@ function compileJavaScript(input: Rewritten): Compiled {
       code: output.code,
       events: events.map(({ name, offset }) => ({ name, line: locate(offset).line })),
       ...(Object.keys(columns).length > 0 && { columns }),
+      ...(addresses.length > 0 && { addresses }),
     };
   } catch (error) {
     throw located(error as Error, input);

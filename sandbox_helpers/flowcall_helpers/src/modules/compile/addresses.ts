@@ -1,0 +1,68 @@
+/** An address finds its question again after an edit, so it must be fixed and name only one. */
+import type { AnyNode, CallExpression, Program } from "acorn";
+import { ancestor } from "acorn-walk";
+import { findBinding } from "./bindings";
+import { literalText, property } from "./literals";
+import { locator, Problem } from "./problem";
+
+export const TAKES_AN_ADDRESS = new Set(["reply", "replyInstruction", "replySuffix", "scope"]);
+
+const LONGEST = 200;
+
+/** Gives the source's addresses. Also refuses a reply whose answer nothing can wait for. */
+export function checkAddresses(tree: Program, source: string): string[] {
+  const uses: { address: string; start: number }[] = [];
+  ancestor(tree, {
+    CallExpression(call, _, path) {
+      const name = call.callee.type === "Identifier" ? call.callee.name : "";
+      if (!TAKES_AN_ADDRESS.has(name) || findBinding(name, path)) return;
+      if (name !== "scope" && path.at(-2)?.type === "ExpressionStatement") {
+        const message = `Write \`await ${name}(...)\`. A reply always waits for the user's answer.`;
+        throw new Problem(message, call.start);
+      }
+      const address = name === "scope" ? scopeAddress(call, path) : replyAddress(call, path);
+      if (address !== undefined) uses.push({ address, start: call.start });
+    },
+  });
+  const first = new Map<string, number>();
+  for (const { address, start } of uses.sort((a, b) => a.start - b.start)) {
+    const earlier = first.get(address);
+    if (earlier !== undefined) {
+      const { line } = locator(source)(earlier);
+      throw new Problem(`The address "${address}" is already used in line ${line}.`, start);
+    }
+    first.set(address, start);
+  }
+  return [...first.keys()];
+}
+
+function scopeAddress({ arguments: [address] }: CallExpression, path: AnyNode[]) {
+  return address && read(address, path);
+}
+
+function replyAddress({ arguments: [, given] }: CallExpression, path: AnyNode[]) {
+  const options = given && resolved(given, path);
+  const address = options?.type === "ObjectExpression" && property(options, "address");
+  return address ? read(address, options === given ? path : path.slice(0, 1)) : undefined;
+}
+
+/** The value of a top-level constant, or else the node itself. */
+function resolved(node: AnyNode, path: AnyNode[]): AnyNode {
+  const binding = node.type === "Identifier" ? findBinding(node.name, path) : undefined;
+  return (binding?.owner.type === "Program" && binding.constant) || node;
+}
+
+function read(node: AnyNode, path: AnyNode[]): string {
+  const address = literalText(resolved(node, path));
+  if (address === undefined) {
+    throw new Problem(
+      "An address must be a string literal, or a top-level `const` that is one. A reply in a " +
+        "loop or a helper needs only one; `scope` tells a helper's callers apart.",
+      node.start,
+    );
+  }
+  if (!address || address.length > LONGEST) {
+    throw new Problem(`An address must have 1 to ${LONGEST} characters.`, node.start);
+  }
+  return address;
+}
