@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 from flowcall.jobs.client import AsyncClient
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
+from flowcall.store.catalog import Catalog
 from flowcall.store.connection import connect_async
 from flowcall.store.functions import FunctionStore
 from flowcall.store.static_parameters import StaticParameterStore
@@ -22,6 +23,7 @@ class Services:
         self.redis = connect_async(settings.redis_url)
         self.client = AsyncClient(settings=settings)
         self.functions = FunctionStore(self.redis)
+        self.catalog = Catalog(self.redis)
         self.static_parameters = StaticParameterStore(self.redis, self.keyring, settings)
         # Set when the server begins to stop, so that streams with no end of their own can end.
         self.stopping = asyncio.Event()

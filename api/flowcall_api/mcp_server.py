@@ -1,0 +1,155 @@
+"""Functions as MCP tools. The model gives only the parameters, and sees only the response."""
+
+from importlib.metadata import version
+from typing import Any
+
+import structlog
+from fastapi import Response
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from redis.exceptions import RedisError
+from starlette.types import Message, Receive, Scope, Send
+
+from flowcall.contract.call import parse_call
+from flowcall.contract.definition import FUNCTION_ID
+from flowcall.contract.json_text import write_json
+from flowcall.contract.result import Failure, Result
+from flowcall.contract.wording import suggest
+from flowcall.exceptions import CallError, FlowcallError, QueueFullError
+from flowcall_api.bodies import MAX_REQUEST_BYTES
+from flowcall_api.services import Services
+
+_CALL_META = "flowcall/call"
+_RESULT_META = "flowcall/result"
+_ENGINE_KEYS = (
+    "id",
+    "flowId",
+    "conversationId",
+    "context",
+    "tags",
+    "deadline",
+    "resume",
+    "history",
+)
+
+_NO_SUCH_TOOL = "There is no such tool at present."
+_MAY_RETRY = "The tool failed, and changed nothing. It may be called again."
+_FAILED = "The tool failed, and may have done part of its work. Do not call it again for this."
+_CANNOT_ASK = "The tool needs to ask the user something, which this client cannot do for it."
+
+log = structlog.get_logger()
+
+
+class Exchange(Response):
+    """One HTTP request, answered by the SDK. `fixed` is what its headers say of every call."""
+
+    def __init__(self, services: Services, fixed: dict[str, Any], message: bytes) -> None:
+        super().__init__()
+        self.services = services
+        self.fixed = fixed
+        self._unread: list[Message] = [{"type": "http.request", "body": message}]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def receive_again() -> Message:
+            return self._unread.pop() if self._unread else await receive()
+
+        scope["state"]["exchange"] = self
+        # With no sessions there is nothing for a manager to keep between requests.
+        manager = StreamableHTTPSessionManager(
+            _SERVER, json_response=True, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive_again, send)
+
+
+def _exchange_of(context: ServerRequestContext[Any]) -> Exchange:
+    assert context.request is not None
+    exchange: Exchange = context.request.state.exchange
+    return exchange
+
+
+async def _list_tools(
+    context: ServerRequestContext[Any], _page: types.PaginatedRequestParams | None
+) -> types.ListToolsResult:
+    try:
+        tools = await _exchange_of(context).services.catalog.tools("mcp")
+    except RedisError:
+        raise MCPError(types.INTERNAL_ERROR, "Redis is not answering.") from None
+    return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
+
+
+async def _call_tool(
+    context: ServerRequestContext[Any], request: types.CallToolRequestParams
+) -> types.CallToolResult:
+    exchange = _exchange_of(context)
+    if not FUNCTION_ID.fullmatch(request.name):  # a model must not choose a version
+        return _say(_NO_SUCH_TOOL, is_error=True)
+    own = (context.meta or {}).get(_CALL_META)
+    call = {**_engine_part(own, exchange.fixed), "function": request.name}
+    try:
+        parse_call(call)
+    except CallError as error:
+        raise MCPError(types.INVALID_PARAMS, error.message) from None
+    try:
+        result = await exchange.services.client.call(
+            {**call, "parameters": request.arguments or {}}
+        )
+    except FlowcallError as error:
+        log.warning("tool call failed", function=request.name, cause=str(error))
+        return _say(_MAY_RETRY if isinstance(error, QueueFullError) else _FAILED, is_error=True)
+    answer = _for_the_model(result, can_ask=own is not None)
+    # Only a client that sent our metadata is known to keep the answer's from its model.
+    shown = {"id": result.id} if own is None else result.to_wire()
+    answer.meta = {_RESULT_META: {key: shown[key] for key in shown if key != "logs"}}
+    return answer
+
+
+def _engine_part(own: object, fixed: dict[str, Any]) -> dict[str, Any]:
+    """Headers go over a call's metadata, so whoever sets them up has the last word."""
+    if own is None:
+        return fixed
+    if not isinstance(own, dict):
+        raise MCPError(types.INVALID_PARAMS, f"{_CALL_META} must be an object")
+    for key in own:
+        if key not in _ENGINE_KEYS:
+            hint = suggest(key, _ENGINE_KEYS)
+            raise MCPError(types.INVALID_PARAMS, f"{_CALL_META}: unknown key {key[:80]}{hint}")
+    part = {**own, **fixed}
+    if isinstance(own.get("context"), dict):
+        part["context"] = {**own["context"], **fixed.get("context", {})}
+    return part
+
+
+def _for_the_model(result: Result, *, can_ask: bool) -> types.CallToolResult:
+    if result.error:
+        return _say(_describe(result.error), is_error=True)
+    if result.reply:
+        return _say(result.reply.text) if can_ask else _say(_CANNOT_ASK, is_error=True)
+    response = result.response
+    answer = _say(response if isinstance(response, str) else write_json(response).decode())
+    if isinstance(response, dict):
+        answer.structured_content = response
+    return answer
+
+
+def _describe(failure: Failure) -> str:
+    """Any other message may hold a URL, a context value or the function's own words."""
+    if failure.code == "invalid_parameters":
+        return f"Correct the arguments and call the tool again. {failure.message}"
+    if failure.code in ("function_not_found", "disabled"):
+        return _NO_SUCH_TOOL
+    return _MAY_RETRY if failure.retryable else _FAILED
+
+
+def _say(text: str, *, is_error: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+
+_SERVER: Server[Any] = Server(
+    "flowcall",
+    version=version("flowcall"),
+    on_list_tools=_list_tools,
+    on_call_tool=_call_tool,
+    get_tool_input_schema=lambda _name: None,  # or else each call lists every tool first
+)

@@ -1,0 +1,81 @@
+"""The published functions as tools for a model."""
+
+import asyncio
+from importlib import import_module
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, Header, Query, Request, Response
+
+from flowcall.contract.json_text import read_json
+from flowcall.contract.wire import WireModel
+from flowcall_api.auth import require
+from flowcall_api.problems import invalid
+from flowcall_api.routing import new_router
+from flowcall_api.services import Shared
+
+router = new_router("Tools", dependencies=[Depends(require("engine"))])
+
+_MESSAGE = {"content": {"application/json": {"schema": {"type": "object"}}}}
+
+
+class ToolList(WireModel):
+    """`tools` is ready to pass to the model's API."""
+
+    tools: list[dict[str, Any]]
+
+
+@router.get("/v1/tools")
+async def list_tools(
+    services: Shared,
+    form: Annotated[
+        Literal["openai", "openai-strict", "anthropic"], Query(alias="format")
+    ] = "openai",
+) -> ToolList:
+    """Every published function that is not disabled, with only the agent's parameters."""
+    return ToolList(tools=await services.catalog.tools(form))
+
+
+@router.post(
+    "/mcp",
+    openapi_extra={"requestBody": {"required": True, **_MESSAGE}},
+    responses={200: {"description": "A JSON-RPC answer", **_MESSAGE}},
+)
+async def speak_mcp(
+    request: Request,
+    services: Shared,
+    flow_id: Annotated[str | None, Header(alias="Flowcall-Flow-Id")] = None,
+    conversation_id: Annotated[str | None, Header(alias="Flowcall-Conversation-Id")] = None,
+    context: Annotated[
+        str | None, Header(alias="Flowcall-Context", description="A JSON object.")
+    ] = None,
+) -> Response:
+    """The same tools over the Model Context Protocol: streamable HTTP, with no session."""
+    await request.json()  # holds it to the limits of every body
+    fixed: dict[str, Any] = {}
+    if flow_id:
+        fixed["flowId"] = _read_text("Flowcall-Flow-Id", flow_id)
+    if conversation_id:
+        fixed["conversationId"] = _read_text("Flowcall-Conversation-Id", conversation_id)
+    if context:
+        fixed["context"] = _read_context(context)
+    # The SDK is slow to import, and most processes never need it.
+    mcp = await asyncio.to_thread(import_module, "flowcall_api.mcp_server")
+    exchange: Response = mcp.Exchange(services, fixed, await request.body())
+    return exchange
+
+
+def _read_text(name: str, header: str) -> str:
+    try:
+        return header.encode("latin-1").decode()
+    except UnicodeDecodeError:
+        raise invalid([((name,), "must be UTF-8")]) from None
+
+
+def _read_context(header: str) -> dict[str, Any]:
+    try:
+        context = read_json(_read_text("Flowcall-Context", header))
+    except ValueError:
+        context = None
+    if not isinstance(context, dict):
+        raise invalid([(("Flowcall-Context",), "must be a JSON object")])
+    return context

@@ -1,0 +1,151 @@
+"""Tools over HTTP, and over MCP with the official client."""
+
+import json
+from contextlib import asynccontextmanager
+
+import httpx2
+import mcp
+import pytest
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support.http import bearer, ok, problem
+
+LOOK_UP = {
+    "name": "Look up",
+    "description": "Finds an order.",
+    "limits": {"timeoutMs": 60_000},
+    "parameters": {
+        "properties": {"order": {"type": "string"}, "limit": {"type": "integer"}},
+        "required": ["order"],
+    },
+    "contextParameters": {"properties": {"hiddenUser": {"type": "string"}, "hiddenTier": {}}},
+    "staticParameters": {"properties": {"hiddenUrl": {"type": "string"}}},
+    "emittedContextAdditions": {"properties": {"hiddenSeen": {}}},
+    "emittedEvents": ["Found"],
+    "source": """
+        console.log("hidden log");
+        if (parameters.order === "boom") throw new Error(`hidden ${staticParameters.hiddenUrl}`);
+        return {
+          response: parameters,
+          event: "Found",
+          contextAdditions: { hiddenSeen: { context, staticParameters, call } },
+        };
+    """,
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _published(api):
+    api.deployment.publish(LOOK_UP)
+    api.deployment.publish(
+        {"name": "Ask zip", "source": "return { response: await reply('ZIP?') };"}
+    )
+    api.deployment.set_static("shop", {"hiddenUrl": "https://crm.test"})
+
+
+@asynccontextmanager
+async def connect(api, mode="auto", headers=None):
+    headers = {**bearer("engine"), **(headers or {})}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=90, trust_env=False, verify=False) as http,
+        mcp.Client(streamable_http_client(f"{api.url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+def tools(api, form="anthropic"):
+    listed = ok(api.engine.get("/v1/tools", params={"format": form}))["tools"]
+    return {tool.get("function", tool)["name"]: tool for tool in listed}
+
+
+def test_each_form_shows_only_the_agents_parameters(api):
+    schema = {"type": "object", **LOOK_UP["parameters"]}
+    named = {"name": "look_up", "description": "Finds an order."}
+    assert tools(api)["look_up"] == {**named, "input_schema": schema}
+    assert tools(api, "openai")["look_up"]["function"] == {**named, "parameters": schema}
+    strict = tools(api, "openai-strict")["look_up"]["function"]
+    assert strict["strict"]
+    assert strict["parameters"]["required"] == ["order", "limit"]
+    assert "openai-strict" in problem(api.engine.get("/v1/tools?format=x"), 422)["detail"]
+
+
+def test_the_list_follows_publishing_and_disabling(api):
+    for description in ("first", "second"):
+        api.deployment.publish({"name": "Changing", "description": description, "source": "1"})
+        assert tools(api)["changing"]["description"] == description
+    api.deployment.with_functions(lambda store: store.set_disabled("changing", True))
+    assert "changing" not in tools(api)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_official_client_lists_and_calls(api, mode):
+    async with connect(api, mode, {"Flowcall-Flow-Id": "shop"}) as client:
+        listed = {tool.name: tool for tool in (await client.list_tools()).tools}
+        answer = await client.call_tool("look_up", {"order": 12345678901234567890, "limit": "2"})
+    assert listed["look_up"].input_schema["required"] == ["order"]
+    expected = {"order": "12345678901234567890", "limit": 2}
+    assert not answer.is_error
+    assert answer.structured_content == json.loads(answer.content[0].text) == expected
+    assert "hidden" not in listed["look_up"].model_dump_json() + answer.model_dump_json()
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_engine_sets_what_the_model_cannot(api, mode):
+    headers = {"Flowcall-Flow-Id": "shop", "Flowcall-Context": '{"hiddenUser": "Zoë"}'.encode()}
+    own = {
+        "id": f"mcp-{mode}",
+        "flowId": "overruled",
+        "conversationId": "c-1",
+        "context": {"hiddenUser": "overruled", "hiddenTier": 2},
+    }
+    forged = {
+        "context": {"hiddenUser": "x"},
+        "hiddenUser": "x",
+        "flowId": "x",
+        "_meta": {"id": "x"},
+    }
+    async with connect(api, mode, headers) as client:
+        answer = await client.call_tool(
+            "look_up", {"order": "7", **forged}, meta={"flowcall/call": own}
+        )
+    result = answer.meta["flowcall/result"]
+    seen = result["contextAdditions"]["hiddenSeen"]
+    assert seen["context"] == {"hiddenUser": "Zoë", "hiddenTier": 2}
+    assert seen["staticParameters"] == {"hiddenUrl": "https://crm.test"}
+    assert (seen["call"]["id"], seen["call"]["conversationId"]) == (f"mcp-{mode}", "c-1")
+    assert result["event"] == "Found"
+    assert "hidden" not in answer.model_dump_json(exclude={"meta"})
+    assert "hidden log" not in answer.model_dump_json()
+
+
+async def test_only_bad_arguments_are_explained_to_the_model(api):
+    async with connect(api, headers={"Flowcall-Flow-Id": "shop"}) as client:
+        wrong = await client.call_tool("look_up", {"limit": "many"})
+        failed = await client.call_tool("look_up", {"order": "boom"})
+        absent = [await client.call_tool(name, {"order": "7"}) for name in ("none", "look_up@1")]
+    assert all(answer.is_error for answer in (wrong, failed, *absent))
+    assert all(word in wrong.content[0].text for word in ("order", "limit"))
+    assert failed.content[0].text.startswith("The tool failed")
+    assert "hidden" not in failed.model_dump_json()
+    assert all("no such tool" in answer.content[0].text for answer in absent)
+
+
+@pytest.mark.parametrize("own", [{"flowID": "x"}, {"id": "a b"}, {"function": "other"}, "text"])
+async def test_the_engines_mistake_is_a_protocol_error(api, own):
+    async with connect(api) as client:
+        with pytest.raises(mcp.MCPError):
+            await client.call_tool("look_up", {"order": "7"}, meta={"flowcall/call": own})
+
+
+async def test_an_engine_can_resume_a_paused_tool(api):
+    async with connect(api) as client:
+        assert (await client.call_tool("ask_zip")).is_error
+        paused = await client.call_tool("ask_zip", meta={"flowcall/call": {}})
+        resume = {"memory": paused.meta["flowcall/result"]["memory"], "text": "01234"}
+        done = await client.call_tool("ask_zip", meta={"flowcall/call": {"resume": resume}})
+    assert [paused.content[0].text, done.content[0].text] == ["ZIP?", "01234"]
+
+
+def test_a_bad_context_header_is_named(api):
+    answer = api.engine.post("/mcp", json={}, headers={"Flowcall-Context": "[1]"})
+    assert problem(answer, 422)["detail"] == "Flowcall-Context: must be a JSON object"
