@@ -1,0 +1,72 @@
+"""Who changed what, and when."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import redis.asyncio
+from pydantic import Field
+
+from flowcall.contract.json_text import read_json, write_json
+from flowcall.contract.limits import KB
+from flowcall.contract.wire import WireModel
+from flowcall.store.stamps import CursorError, to_stamp, to_time
+
+MAX_CHANGES = 10_000
+_KEY = "flowcall:changes"
+_MAX_PAGE = 1000
+_MAX_DETAIL_BYTES = 8 * KB
+_CURSOR = re.compile(r"[1-9][0-9]{0,15}-[0-9]{1,9}")
+
+
+class Change(WireModel):
+    id: str
+    at: datetime
+    who: str
+    action: str
+    subject: str
+    detail: dict[str, Any] = Field(default_factory=dict)
+
+
+class ChangeLog:
+    """Keeps the latest MAX_CHANGES, in clear: give it names, never values."""
+
+    def __init__(self, connection: redis.asyncio.Redis) -> None:
+        self._redis: Any = connection
+
+    async def add(
+        self, who: str, action: str, subject: str, detail: Mapping[str, Any] | None = None
+    ) -> None:
+        detail = dict(detail or {})
+        if len(write_json(detail)) > _MAX_DETAIL_BYTES:
+            detail = {"omitted": f"the detail is over {_MAX_DETAIL_BYTES // KB} KB"}
+        change = write_json({"who": who, "action": action, "subject": subject, "detail": detail})
+        entry = {"format": 1, "change": change}
+        await self._redis.xadd(_KEY, entry, maxlen=MAX_CHANGES, approximate=False)
+
+    async def page(
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        cursor: str | None = None,
+        limit: int = 50,
+    ) -> tuple[list[Change], str | None]:
+        """Newest first, with the next page's cursor."""
+        if cursor and not _CURSOR.fullmatch(cursor):
+            raise CursorError
+        limit = min(max(limit, 1), _MAX_PAGE)
+        newest = str(max((to_stamp(until) - 1) // 1000, 0)) if until else "+"
+        oldest = str(to_stamp(since) // 1000) if since else "-"
+        entries = await self._redis.xrevrange(
+            _KEY, f"({cursor}" if cursor else newest, oldest, count=limit + 1
+        )
+        changes = [
+            Change(
+                id=entry.decode(),
+                at=to_time(int(entry.partition(b"-")[0]) * 1000),
+                **read_json(fields[b"change"]),
+            )
+            for entry, fields in entries[:limit]
+        ]
+        return changes, changes[-1].id if len(entries) > limit else None

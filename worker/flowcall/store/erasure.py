@@ -1,0 +1,173 @@
+"""Removes all that is held about a conversation, or about the calls that have a tag."""
+
+import contextlib
+import json
+import zlib
+from collections.abc import AsyncIterator
+from typing import Any
+
+import redis.asyncio
+from pydantic import Field
+
+from flowcall.contract.call import CALL_ID
+from flowcall.contract.json_text import read_json, write_json
+from flowcall.contract.wire import WireModel
+from flowcall.exceptions import UnsealError
+from flowcall.keyring import Keyring
+from flowcall.settings import Settings
+from flowcall.store.changes import ChangeLog
+from flowcall.store.overview import list_queues
+from flowcall.store.packing import unpack
+from flowcall.store.queue import MAX_JOB_BYTES
+from flowcall.store.record_models import JobFilter
+from flowcall.store.record_rows import list_subjects, read_row
+from flowcall.store.record_scan import Block, ShelfScan, stamp_of
+from flowcall.store.record_writer import tombstone_names
+from flowcall.store.script import Script
+
+_MARK = Script("mark_erased")
+_QUEUED = Script("erase_queued")
+_RECORDS = Script("erase_records")
+_RUNNING = Script("erase_running")
+_BATCH = 100
+
+
+class ErasureCounts(WireModel, use_attribute_docstrings=True):
+    records: int = 0
+    """Job records, each with its journal."""
+    results: int = 0
+    """Results that were kept for a repeat of their call."""
+    jobs: int = 0
+    """RQ jobs, each with its result."""
+    stream_entries: int = 0
+    queued: int = 0
+    """Waiting calls, which end as `cancelled`."""
+    running: int = 0
+    """Running calls, which are cancelled and leave nothing."""
+    conversations: list[str] = Field(default_factory=list)
+    """The conversations that those calls belonged to."""
+
+
+async def erase(
+    connection: redis.asyncio.Redis,
+    keyring: Keyring,
+    settings: Settings,
+    *,
+    conversation_id: str | None = None,
+    tag: tuple[str, str] | None = None,
+    who: str | None = None,
+) -> ErasureCounts:
+    """Safe to run again. With `who`, the change log gets an entry that names no value."""
+    if (conversation_id is None) == (tag is None):
+        raise TypeError("erase() takes either a conversation_id or a tag")
+    wanted = JobFilter(conversation=conversation_id, tags=dict([tag] if tag else []))
+    erasure = _Erasure(connection, keyring, wanted)
+    names = tombstone_names(keyring, [erasure.subject]) or ""
+    await _MARK.run(connection, subjects=names)
+    # In the order in which a call moves, so that none slips by.
+    for queue in await list_queues(connection, settings.queue):
+        await erasure.empty_queued(queue)
+        await erasure.stop_running(queue)
+    for shelf in ("errors", "others", "retired"):
+        scan = ShelfScan(connection, shelf, wanted, expired_too=True)
+        while scan.frontier:
+            for block in await scan.step():
+                await erasure.remove_records(block)
+    counts = erasure.counts
+    if who:
+        subject = f"{'tag' if tag else 'conversation'} {names[:12]}"
+        detail = counts.model_dump(exclude={"conversations"})
+        await ChangeLog(connection).add(who, "erase", subject, detail)
+    counts.conversations = sorted(erasure.conversations)
+    return counts
+
+
+class _Erasure:
+    def __init__(self, connection: Any, keyring: Keyring, wanted: JobFilter) -> None:
+        self._redis = connection
+        self._keyring = keyring
+        (self.subject,) = list_subjects(wanted.conversation, wanted.tags)
+        self.counts = ErasureCounts()
+        self.conversations: set[str] = set()
+
+    async def empty_queued(self, queue: str) -> None:
+        """A job stays, with only its address, so that its caller gets an answer."""
+        lists = self._redis.pipeline()
+        lists.lrange(f"rq:queue:{queue}:intermediate", 0, -1).lrange(f"rq:queue:{queue}", 0, -1)
+        jobs = [job for some in await lists.execute() for job in some]
+        async for job, data in self._read_each(b"rq:job:", jobs, "data"):
+            if call := self._call_if_concerned(data):
+                given = call.get("id")
+                bare = {
+                    "id": given if isinstance(given, str) and CALL_ID.fullmatch(given) else None,
+                    "function": "erased",
+                    "replyTo": call.get("replyTo"),
+                }
+                emptied = write_json(["flowcall.execute", None, [bare], {}])
+                self.counts.queued += await _QUEUED.run(
+                    self._redis, job=job, queue=queue, data=emptied
+                )
+
+    async def stop_running(self, queue: str) -> None:
+        ids = await self._redis.zrange(f"flowcall:leases:{queue}", 0, -1)
+        async for call_id, sealed in self._read_each(b"flowcall:running:", ids, "call"):
+            with contextlib.suppress(UnsealError):  # it still leaves nothing when it finishes
+                data = self._keyring.unseal(sealed, f"call:{call_id.decode()}")
+                if self._call_if_concerned(data):
+                    self.counts.running += await _RUNNING.run(self._redis, id=call_id)
+
+    async def remove_records(self, block: Block) -> None:
+        stamps = " ".join(map(stamp_of, block.rows))
+        results, jobs, entries, removed = await _RECORDS.run(
+            self._redis, block=block.name, stamps=stamps
+        )
+        self.counts.records += len(removed)
+        self.counts.results += results
+        self.counts.jobs += jobs
+        self.counts.stream_entries += entries
+        for row, head in removed:
+            with contextlib.suppress(UnsealError):
+                fields = read_json(unpack(self._keyring, head, f"job:{read_row(row.decode()).id}"))
+                self.conversations.update(filter(None, [fields["conversationId"]]))
+
+    async def _read_each(
+        self, prefix: bytes, names: list[bytes], field: str
+    ) -> AsyncIterator[tuple[bytes, bytes]]:
+        for first in range(0, len(names), _BATCH):
+            batch, pipeline = names[first : first + _BATCH], self._redis.pipeline(transaction=False)
+            for name in batch:
+                pipeline.hget(prefix + name, field)
+            values = await pipeline.execute(raise_on_error=False)
+            for name, value in zip(batch, values, strict=True):
+                if isinstance(value, bytes):
+                    yield name, value
+
+    def _call_if_concerned(self, data: bytes) -> dict[str, Any] | None:
+        call = _read_call(data)
+        conversation, tags = call.get("conversationId"), call.get("tags")
+        conversation = conversation if isinstance(conversation, str) else None
+        if self.subject not in list_subjects(conversation, read_tags(tags)):
+            return None
+        self.conversations.update(filter(None, [conversation]))
+        return call
+
+
+def read_tags(tags: object) -> dict[str, str]:
+    """The tags of a call that has not been checked, as a checked one would have them."""
+    if not isinstance(tags, dict):
+        return {}
+    return {
+        name: value if isinstance(value, str) else str(value).lower()
+        for name, value in tags.items()
+        if isinstance(value, str | int)
+    }
+
+
+def _read_call(data: bytes) -> dict[str, Any]:
+    with contextlib.suppress(zlib.error):  # RQ compresses a job's data, and also reads it plain
+        data = zlib.decompressobj().decompress(data, MAX_JOB_BYTES)
+    with contextlib.suppress(ValueError, RecursionError):
+        match json.loads(data):
+            case [_, _, [dict(call)], _] | [_, _, _, {"call": dict(call)}]:
+                return call
+    return {}

@@ -1,0 +1,30 @@
+-- Job records lie in blocks, on two shelves: `errors` and `others`. A block is named by the stamp
+-- of its first record, and has four parts:
+--   rows    a line for each record: what filters and summaries read
+--   text    a line for each record that has logs or an error
+--   sealed  a hash of each record's head and detail
+--   trail   a line for each place that a result was delivered to
+-- Every line starts with a newline, the record's stamp and a tab. A block that is dropped leaves
+-- its rows and trail on the shelf `retired`, so that an erasure still finds those results.
+local function records_key(name) return 'flowcall:records:1:' .. name end
+local function part_key(block, part) return records_key(block .. ':' .. part) end
+local STATE, PLACES = records_key('state'), records_key('places')
+local DEFINITIONS, USES = records_key('definitions'), records_key('definition-uses')
+
+local function release_definition(row)
+  local digest = string.match(row, '@(%x+)$')
+  if digest and call('HINCRBY', USES, digest, -1) <= 0 then
+    call('HDEL', USES, digest)
+    call('HDEL', DEFINITIONS, digest)
+  end
+end
+
+-- Forgets where a record lies and the result that its id would give, and leaves the id used.
+-- After a day an id may be another call's, which is left alone.
+local function forget_result(id, block, stamp)
+  if call('HGET', PLACES, id) ~= block .. ' ' .. stamp then return false end
+  call('HDEL', PLACES, id)
+  local digest = split_finished(call('GET', finished_key(id)) or '')
+  if digest then call('SET', finished_key(id), '1 ' .. digest .. ' . ', 'KEEPTTL') end
+  return digest ~= nil
+end

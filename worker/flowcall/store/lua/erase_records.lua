@@ -1,0 +1,51 @@
+-- Removes the records args.stamps from args.block, and their results from wherever they went.
+-- include blocks
+pass_memory_limit()
+local block, doomed = args.block, {}
+for stamp in string.gmatch(args.stamps, '%d+') do doomed[stamp] = true end
+
+local function remove_lines(part, on_removed)
+  local lines = call('GET', part_key(block, part))
+  if not lines then return end
+  local kept = string.gsub(lines, '\n(%d+)\t([^\n]*)', function(stamp, rest)
+    if not doomed[stamp] then return nil end
+    on_removed(stamp, rest)
+    return ''
+  end)
+  call('SET', part_key(block, part), kept, 'KEEPTTL')
+end
+
+local shelf
+for _, name in ipairs({ 'errors', 'others' }) do
+  if call('ZSCORE', records_key(name), block) then shelf = name end
+end
+
+local results, jobs, entries, removed = 0, 0, 0, {}
+remove_lines('text', function() end)
+remove_lines('rows', function(stamp, rest)
+  if forget_result(string.match(rest, '[^\t]+'), block, stamp) then results = results + 1 end
+  if not shelf then return end -- a retired block has let go of the rest
+  release_definition(rest)
+  call('HINCRBY', STATE, shelf, -1)
+  local head = call('HGET', part_key(block, 'sealed'), stamp)
+  if head then removed[#removed + 1] = { stamp .. '\t' .. rest, head } end
+  call('HDEL', part_key(block, 'sealed'), stamp, stamp .. '+')
+end)
+remove_lines('trail', function(_, places)
+  local job, queue, result, stream, entry = unpack(cjson.decode(places))
+  -- A sender may have used the job's id again, for a call that is not to be erased.
+  if result and call('XDEL', results_key(job), result) == 1 then
+    jobs = jobs + 1
+    if call('XLEN', results_key(job)) == 0 then
+      call('DEL', results_key(job))
+      if call('HGET', job_key(job), 'status') == 'finished' then
+        call('DEL', job_key(job))
+        call('ZREM', 'rq:finished:' .. queue, job)
+      end
+    end
+  end
+  if entry and redis.pcall('XDEL', 'flowcall:results:' .. stream, entry) == 1 then
+    entries = entries + 1
+  end
+end)
+return { results, jobs, entries, removed }

@@ -1,0 +1,8 @@
+-- The row, head and detail of the latest record of args.id.
+-- include blocks
+local block, stamp = string.match(call('HGET', PLACES, args.id) or '', '(%d+) (%d+)')
+if not block then return false end
+local sealed = call('HMGET', part_key(block, 'sealed'), stamp, stamp .. '+')
+if not sealed[1] then return false end
+local row = string.match(call('GET', part_key(block, 'rows')), '\n(' .. stamp .. '[^\n]*)')
+return { row, sealed[1], sealed[2] }

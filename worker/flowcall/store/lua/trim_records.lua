@@ -1,0 +1,49 @@
+-- Drops one block that is past the retention or the cap. Returns 1 if there may be more to do.
+-- include blocks
+pass_memory_limit()
+local function oldest(shelf) return call('ZRANGE', records_key(shelf), 0, 0)[1] end
+local function age_ms(stamp) return now - stamp / 1000 end
+
+local function retire(shelf, block)
+  local count, last = 0, block
+  for row in string.gmatch(call('GET', part_key(block, 'rows')) or '', '[^\n]+') do
+    release_definition(row)
+    count, last = count + 1, string.match(row, '%d+')
+  end
+  call('UNLINK', part_key(block, 'sealed'), part_key(block, 'text'))
+  call('ZREM', records_key(shelf), block)
+  call('ZADD', records_key('retired'), block, block)
+  -- Results that were delivered a moment ago are still to be read, or asked for again.
+  call('ZADD', records_key('retired-since'), last, block)
+  call('HINCRBY', STATE, shelf, -count)
+  if call('HGET', STATE, shelf .. ':open') == block then call('HDEL', STATE, shelf .. ':open') end
+  return 1
+end
+
+for _, shelf in ipairs({ 'others', 'errors' }) do
+  local block = oldest(shelf)
+  if block and age_ms(block) >= tonumber(args.retention_ms) then return retire(shelf, block) end
+end
+
+local counts, cap = call('HMGET', STATE, 'others', 'errors'), tonumber(args.max_records)
+local others, errors = tonumber(counts[1] or 0), tonumber(counts[2] or 0)
+if others + errors > cap then
+  -- A flood of errors leaves a tenth of the room to successes, which show that it is over.
+  local shelf = others > cap / 10 and 'others' or 'errors'
+  if oldest(shelf) then return retire(shelf, oldest(shelf)) end
+end
+
+local block = call('ZRANGEBYSCORE', records_key('retired-since'), '-inf',
+  string.format('%.0f', (now - args.grace_ms) * 1000), 'LIMIT', 0, 1)[1]
+if block then
+  for stamp, id in string.gmatch(call('GET', part_key(block, 'rows')) or '', '\n(%d+)\t([^\t]+)') do
+    forget_result(id, block, stamp)
+  end
+  call('UNLINK', part_key(block, 'rows'), part_key(block, 'trail'))
+  call('ZREM', records_key('retired'), block)
+  call('ZREM', records_key('retired-since'), block)
+  return 1
+end
+
+call('ZREMRANGEBYSCORE', 'flowcall:erased:1', '-inf', now - args.tombstone_ms)
+return 0

@@ -1,0 +1,41 @@
+"""The parts of a job record as they are stored: compressed, then sealed."""
+
+import zlib
+
+from flowcall.exceptions import FlowcallError
+from flowcall.keyring import Keyring
+
+_FORMAT = b"\x01"
+_WINDOW_BITS = -12  # raw deflate; a small window is far quicker to set up
+# Most of a small record is its keys. These bytes are part of the format: never change them.
+_DICTIONARY = (
+    b'"headers":[["content-type","application/json"],["content-length","'
+    b'{"key":"","kind":"fetch","label":"GET https://","outcome":{"value":{"status":200,'
+    b'"time":,"ask":1,"seed":null}'
+    b'{"method":"POST","url":"https://","host":"","status":200,"error":null,"at_ms":0,'
+    b'"duration_ms":"status":"error","error":{"code":"exception","message":"","retryable":false,'
+    b'"line":,"column":,"stack":"Error: "logs":[{"level":"log","message":"","atMs":'
+    b'{"inputs":{"parameters":{},"context":{},"staticParameters":{}},"result":'
+    b'{"id":"","status":"ok","function":{"id":"","version":null},"response":null,'
+    b'"contextAdditions":{},"event":null,"conversationId":null,"reply":null,"memory":null,'
+    b'"warnings":[],"error":null,"logs":[],"timing":{"queuedMs":0,"runMs":0}},"requests":[],'
+    b'"worker":"","queue":"flowcall","cpuMs":0,"staticRevision":null,"resumed":false,'
+    b'"unreplayable":null,"definition":null}\n{}\n'
+    b'{"format":1,"origin":{"version":null,"static_revision":null,"source":"","parameters":{},'
+    b'"context":{},"call":{"id":"","conversationId":null,"flowId":null,"idempotencyKey":""},'
+    b'"seed":"","time":1},"first":0,"entries":[],"resumed_at":null,"intents":{},"requests":[]}'
+    b'"error":null,"event":null,"flowId":null,"conversationId":null,"tags":{},'
+    b'"requestCount":0,"attempts":1}'
+)
+
+
+def pack(keyring: Keyring, data: bytes, purpose: str) -> bytes:
+    packer = zlib.compressobj(1, wbits=_WINDOW_BITS, memLevel=4, zdict=_DICTIONARY)
+    return keyring.seal(_FORMAT + packer.compress(data) + packer.flush(), purpose)
+
+
+def unpack(keyring: Keyring, sealed: bytes, purpose: str) -> bytes:
+    packed = keyring.unseal(sealed, purpose)
+    if not packed.startswith(_FORMAT):
+        raise FlowcallError("This job record was written by a later flowcall. Upgrade this one.")
+    return zlib.decompressobj(_WINDOW_BITS, zdict=_DICTIONARY).decompress(packed[1:])

@@ -1,0 +1,172 @@
+"""Job records as they are asked for and shown. Every value in them is masked."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from flowcall.contract.result import Failure, FunctionRef, Result, Timing
+from flowcall.contract.wire import WireModel
+
+
+def _as_word(status: object) -> object:
+    return str(status).strip().lower() if isinstance(status, int | str) else status
+
+
+def _utc_unless_said(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, AfterValidator(_utc_unless_said)]
+UpstreamStatus = Annotated[
+    str, Field(pattern=r"^([1-9](\d\d|xx)|[a-z_]{1,32})$"), BeforeValidator(_as_word)
+]
+
+
+class JobFilter(WireModel, extra="forbid", use_attribute_docstrings=True):
+    """A job must match all that is given."""
+
+    function: str | None = None
+    version: int | None = None
+    status: str | None = None
+    code: str | None = None
+    event: str | None = None
+    flow: str | None = None
+    conversation: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
+    host: str | None = None
+    """An upstream's name. Without a port, any port."""
+    upstream_status: UpstreamStatus | None = None
+    """`503`, `5xx`, or why no answer came, such as `timeout`. With `host`, of that host."""
+    since: Moment | None = None
+    """Jobs that ended at this time or later."""
+    until: Moment | None = None
+    """Jobs that ended before this time."""
+    text: str | None = None
+    """Part of a log line or of the error's message, in any letter case."""
+    test: bool | None = None
+    """True for authors' test runs alone, false for real calls alone."""
+
+
+class JobSummary(WireModel, use_attribute_docstrings=True):
+    """One line of a list of jobs."""
+
+    id: str
+    """The call's id. A call that was refused as `id_conflict` goes by its RQ job's id."""
+    cursor: str
+    """Its place in the order of jobs, from which a page or a tail can go on."""
+    ended_at: datetime
+    status: str
+    function: FunctionRef | None = None
+    error: Failure | None = None
+    """With a short message and no stack."""
+    event: str | None = None
+    flow_id: str | None = None
+    conversation_id: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
+    timing: Timing = Field(default_factory=Timing)
+    request_count: int = 0
+    attempts: int = 1
+    test: bool = False
+
+
+class JobRequest(WireModel, use_attribute_docstrings=True):
+    method: str
+    url: str
+    host: str
+    status: int | None = None
+    error: str | None = None
+    """Why there is no status."""
+    at_ms: int
+    duration_ms: int | None = None
+
+
+class JobInputs(WireModel):
+    parameters: Any = Field(default_factory=dict)
+    context: Any = Field(default_factory=dict)
+    static_parameters: Any = Field(default_factory=dict)
+
+
+class SourceExcerpt(WireModel):
+    """The lines around the one that an error names."""
+
+    first_line: int
+    lines: list[str]
+
+
+class JobRecord(JobSummary):
+    started_at: datetime
+    inputs: JobInputs = Field(default_factory=JobInputs)
+    result: Result
+    """With the logs and warnings, and never with a memory."""
+    requests: list[JobRequest] = Field(default_factory=list)
+    worker: str | None = None
+    queue: str | None = None
+    cpu_ms: float = 0
+    static_revision: int | None = None
+    resumed: bool = False
+    """Whether the call went on from a memory."""
+    unreplayable: str | None = None
+    """Why the job cannot be replayed, if it cannot."""
+    source: SourceExcerpt | None = None
+
+
+class Latency(WireModel):
+    """Percentiles by nearest rank, in milliseconds."""
+
+    p50: int
+    p90: int
+    p95: int
+    p99: int
+    max: int
+
+
+class Occurrences(WireModel):
+    count: int
+    first: datetime
+    last: datetime
+
+
+class FunctionCount(Occurrences):
+    function: str | None
+    version: int | None
+    errors: int
+    latency: Latency
+
+
+class CodeCount(Occurrences):
+    code: str
+
+
+class UpstreamCount(Occurrences, use_attribute_docstrings=True):
+    """The jobs that got this status from this host at least once."""
+
+    host: str
+    status: str
+    """A number, or why no answer came."""
+    errors: int
+    """How many of those jobs failed."""
+
+
+class Bucket(WireModel):
+    start: datetime
+    count: int
+    errors: int
+    latency: Latency | None
+
+
+class Summary(WireModel, use_attribute_docstrings=True):
+    """Each breakdown has the most errors first."""
+
+    count: int = 0
+    errors: int = 0
+    first: datetime | None = None
+    last: datetime | None = None
+    latency: Latency | None = None
+    """Of the time that jobs ran."""
+    queue_wait: Latency | None = None
+    functions: list[FunctionCount] = Field(default_factory=list)
+    codes: list[CodeCount] = Field(default_factory=list)
+    upstreams: list[UpstreamCount] = Field(default_factory=list)
+    bucket_seconds: int = 0
+    buckets: list[Bucket] = Field(default_factory=list)

@@ -1,0 +1,140 @@
+"""The index of job records: one short line of ASCII each, which a filter searches as text.
+
+    stamp <tab> id <tab> runMs <tab> queuedMs <tab> shape <tab> marks
+
+The shape is what a summary groups by, such as ` f=pay v=3 s=error c=timeout u=host:443|503 `.
+The marks are digests of the conversation, flow, event and tags. They have no key, so that filters
+and erasure outlive a rotation.
+"""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from flowcall.contract.result import Result
+from flowcall.runtime.journal import RequestRecord
+from flowcall.store.record_models import JobFilter
+
+_TEST = " t=1 "
+_PORT = re.compile(r":([0-9]{1,5})\Z")
+
+
+class Row(NamedTuple):
+    stamp: str
+    id: str
+    run_ms: str
+    queued_ms: str
+    shape: str
+    marks: str
+
+
+class Shape(NamedTuple):
+    function: str | None
+    version: int | None
+    status: str
+    code: str | None
+    test: bool
+    upstreams: list[tuple[str, str]]
+
+
+def read_row(line: str) -> Row:
+    return Row(*line.split("\t"))
+
+
+def read_shape(shape: str) -> Shape:
+    terms = [(term[0], term[2:]) for term in shape.split()]
+    single = {kind: unquote(value) for kind, value in terms}
+    pairs = [value.split("|") for kind, value in terms if kind == "u"]
+    return Shape(
+        single.get("f"),
+        int(single["v"]) if "v" in single else None,
+        single["s"],
+        single.get("c"),
+        "t" in single,
+        [(unquote(host.removesuffix(":")), status) for host, status in pairs],
+    )
+
+
+def write_shape(result: Result, requests: Iterable[RequestRecord], *, test: bool) -> str:
+    function = result.function
+    terms = _terms(
+        function and function.id,
+        function and function.version,
+        result.status,
+        result.error and result.error.code,
+    )
+    upstreams = {f"u={_host(one.host)}|{upstream_status(one)}" for one in requests}
+    return f" {' '.join([*terms, *sorted(upstreams)])}{_TEST if test else ' '}"
+
+
+def upstream_status(request: RequestRecord) -> str:
+    return str(request.status or request.error or "unanswered")
+
+
+def list_subjects(conversation: str | None, tags: Mapping[str, str]) -> list[bytes]:
+    """The names under which a call can be found and erased."""
+    subjects = [f"tag {len(name)} {name}={value}" for name, value in tags.items()]
+    if conversation is not None:
+        subjects.append(f"conversation {conversation}")
+    return [subject.encode(errors="replace") for subject in subjects]
+
+
+def list_marks(subjects: Iterable[bytes], flow: str | None, event: str | None) -> list[str]:
+    named = {"flow": flow, "event": event}
+    others = [f"{k} {v}".encode(errors="replace") for k, v in named.items() if v is not None]
+    return [
+        "#" + b64encode(hashlib.blake2s(name, digest_size=9).digest()).decode()
+        for name in (*subjects, *others)
+    ]
+
+
+class Selector:
+    """A filter as a test of rows, all but its times and its text."""
+
+    def __init__(self, wanted: JobFilter) -> None:
+        subjects = list_subjects(wanted.conversation, wanted.tags)
+        terms = _terms(wanted.function, wanted.version, wanted.status, wanted.code)
+        self.needles = list_marks(subjects, wanted.flow, wanted.event)
+        """Each of these is in every row that matches."""
+        self.needles += [f"{term} " for term in reversed(terms)]
+        if wanted.test:
+            self.needles.append(_TEST.lstrip())
+        self._only_real = wanted.test is False
+        self._upstream: re.Pattern[str] | None = None
+        host = "" if wanted.host is None else f"u={_host(wanted.host.strip())}"
+        status = wanted.upstream_status or ""
+        status = f"|{status[0]}" if status[1:] == "xx" else status and f"|{status} "
+        if host or status:
+            self.needles += filter(None, (host, status))
+            port = r"\d*" if host.endswith(":") else ""
+            self._upstream = re.compile(re.escape(host) + port + re.escape(status or "|"))
+
+    def select(self, block: str) -> list[str]:
+        rows = block.split("\n")[1:]
+        for needle in self.needles:
+            rows = [row for row in rows if needle in row]
+        if self._only_real and _TEST in block:
+            rows = [row for row in rows if _TEST not in row]
+        return list(filter(self._upstream.search, rows)) if self._upstream else rows
+
+
+def _terms(
+    function: str | None, version: int | None, status: str | None, code: str | None
+) -> list[str]:
+    named = {"f": function, "v": version, "s": status, "c": code}
+    return [f"{kind}={_word(str(value))}" for kind, value in named.items() if value is not None]
+
+
+@lru_cache(1024)
+def _host(host: str) -> str:
+    name, *port = _PORT.split(host.lower())
+    return f"{_word(name[:255])}:{''.join(port)}"
+
+
+@lru_cache(1024)
+def _word(text: str) -> str:
+    return quote(text, safe="", errors="replace")

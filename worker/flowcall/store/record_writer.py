@@ -1,0 +1,154 @@
+"""Turns a report into the arguments from which Lua writes its job record."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from flowcall.contract.definition import Definition
+from flowcall.contract.json_text import write_json
+from flowcall.contract.result import Result
+from flowcall.keyring import Keyring
+from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.report import Report
+from flowcall.settings import Settings
+from flowcall.store.packing import pack
+from flowcall.store.record_rows import list_marks, list_subjects, write_shape
+from flowcall.store.script import Argument
+
+TEXT_GOES_ON = "\x01"
+"""Ends a search text that was cut, so that a search opens the record itself."""
+_LONGEST_TEXT = 4096
+_SHORT_MESSAGE = 300
+_MOST_IN_A_BLOCK = 128
+_FEWEST_BLOCKS = 100  # blocks are dropped whole, so each holds at most 1% of the cap
+_CACHED_DEFINITIONS = 64
+
+
+@dataclass(slots=True, kw_only=True)
+class Ended:
+    """A call that has ended. It has no `invocation` if it was refused before one was made."""
+
+    id: str
+    report: Report
+    invocation: Invocation | None = None
+    flow_id: str | None = None
+    attempts: int = 1
+    test: bool = False
+
+
+class _Same:
+    """Makes a cache go by identity: equal definitions share one instance."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+
+    def __hash__(self) -> int:
+        return id(self.definition)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.definition is self.definition
+
+
+class RecordWriter:
+    def __init__(self, keyring: Keyring, settings: Settings, worker: str | None) -> None:
+        self._keyring = keyring
+        self._place = {"worker": worker, "queue": settings.queue}
+        self._block_size = min(_MOST_IN_A_BLOCK, max(1, settings.max_records // _FEWEST_BLOCKS))
+        self._retention_ms = max(1, round(settings.retention * 1000))
+        self._sealed_definition = lru_cache(_CACHED_DEFINITIONS)(self._seal_definition)
+
+    def arguments(
+        self, ended: Ended, wire: dict[str, Any] | None = None
+    ) -> dict[str, Argument | None]:
+        """For lua/_record.lua. `wire` is the result's wire form, if that is at hand."""
+        report, invocation = ended.report, ended.invocation
+        result = report.result
+        wire = wire or result.to_wire()
+        digest = definition = None
+        if invocation and invocation.version is None:
+            digest, definition = self._sealed_definition(_Same(invocation.definition))
+        subjects = list_subjects(result.conversation_id, report.tags)
+        row = (
+            ended.id,
+            str(round(result.timing.run_ms)),
+            str(round(result.timing.queued_ms)),
+            write_shape(result, report.requests, test=ended.test),
+            "".join(list_marks(subjects, ended.flow_id, result.event))
+            + (f"@{digest}" if digest else ""),
+        )
+        detail = write_json(self._detail(ended, wire, digest)) + b"\n" + (report.recording or b"")
+        return {
+            "record_id": ended.id,
+            "shelf": "errors" if result.error and not ended.test else "others",
+            "row": "\t".join(row),
+            "text": _cut(search_text(result)) or None,
+            "head": pack(self._keyring, write_json(_head(ended, wire)), f"job:{ended.id}"),
+            "detail": pack(self._keyring, detail, f"job-detail:{ended.id}"),
+            "definition_digest": digest,
+            "definition": definition,
+            "subjects": tombstone_names(self._keyring, subjects),
+            "block_size": self._block_size,
+            "retention_ms": self._retention_ms,
+        }
+
+    def _detail(self, ended: Ended, wire: dict[str, Any], digest: str | None) -> dict[str, Any]:
+        report, invocation = ended.report, ended.invocation
+        return {
+            "inputs": report.inputs,
+            "result": {**wire, "contextAdditions": report.masked_context_additions, "memory": None},
+            "requests": [
+                {name: getattr(request, name) for name in request.__slots__}
+                for request in report.requests
+            ],
+            **self._place,
+            "cpuMs": round(report.cpu_ms, 1),
+            "staticRevision": (invocation and invocation.static_revision) or None,
+            "resumed": bool(invocation and invocation.call.resume),
+            "unreplayable": None if report.recording else report.unreplayable,
+            "definition": digest,
+        }
+
+    def _seal_definition(self, same: _Same) -> tuple[str, bytes]:
+        wire = same.definition.to_wire()
+        wire.pop("tests", None)
+        text = write_json(wire)
+        digest = self._keyring.digests(text, "definition")[0][:20]
+        return digest, pack(self._keyring, text, f"definition:{digest}")
+
+
+def tombstone_names(keyring: Keyring, subjects: list[bytes]) -> str | None:
+    """An erasure is remembered under these, which tell nothing without the key."""
+    return " ".join(name for one in subjects for name in keyring.digests(one, "erased")) or None
+
+
+def fold(text: str) -> str:
+    """Text as it is searched: on one line, and without letter case."""
+    return " ".join(text.replace(TEXT_GOES_ON, " ").casefold().split())
+
+
+def search_text(result: Result) -> str:
+    messages = [result.error.message] if result.error else []
+    messages += [line.message for line in result.logs]
+    return "\t".join(map(fold, dict.fromkeys(messages)))
+
+
+def _cut(text: str) -> bytes:
+    kept = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + TEXT_GOES_ON
+    return kept.encode(errors="replace")
+
+
+def _head(ended: Ended, wire: dict[str, Any]) -> dict[str, Any]:
+    """What a list shows, and the row does not hold."""
+    if error := wire["error"]:
+        message = error["message"]
+        short = message if len(message) <= _SHORT_MESSAGE else message[:_SHORT_MESSAGE] + "…"
+        error = {**error, "message": short, "stack": None}
+    return {
+        "error": error,
+        "event": wire["event"],
+        "flowId": ended.flow_id,
+        "conversationId": wire["conversationId"],
+        "tags": ended.report.tags,
+        "requestCount": len(ended.report.requests),
+        "attempts": ended.attempts,
+    }
