@@ -13,7 +13,9 @@ from flowcall_cli.terminal import print_error
 
 # The modules of flowcall_cli.commands, in the order that --help lists them.
 COMMANDS = [
+    "init",
     "run",
+    "test",
     "call",
     "worker",
     "serve",

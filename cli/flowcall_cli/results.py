@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.highlighter import JSONHighlighter
 from rich.text import Text
 
-from flowcall.contract.result import Failure, Result
+from flowcall.contract.result import Failure, LogLine, Result
 from flowcall.files import FunctionFile
 from flowcall_cli.terminal import console, plain, print_json, printable
 
@@ -57,12 +57,15 @@ def json_text(value: Any) -> Text:
     return JSONHighlighter()(plain(text)) if len(text) < _LONGEST_STYLED else plain(text)
 
 
+def log_text(line: LogLine) -> Text:
+    stamp = Text(f"{line.at_ms:.0f} ms {printable(line.level)}: ", "dim")
+    return Text.assemble(stamp, plain(line.message, _LOG_STYLES.get(line.level, "")))
+
+
 def _rows(result: Result, file: FunctionFile | None) -> Iterator[tuple[str, Text, str]]:
     yield result.status, plain(_headline(result)), _STATUS_STYLES.get(result.status, "bold yellow")
     for line in result.logs:
-        message = plain(line.message, _LOG_STYLES.get(line.level, ""))
-        stamp = Text(f"{line.at_ms:.0f} ms {printable(line.level)}: ", "dim")
-        yield "log", Text.assemble(stamp, message), "dim"
+        yield "log", log_text(line), "dim"
     if result.status == "ok":
         yield "response", json_text(result.response), "bold"
     if result.context_additions:
@@ -74,7 +77,7 @@ def _rows(result: Result, file: FunctionFile | None) -> Iterator[tuple[str, Text
     for warning in result.warnings:
         yield "warning", plain(f"{warning.code}: {warning.message}"), "bold yellow"
     if result.error is not None:
-        yield "failure", _failure(result.error, file), "bold red"
+        yield "failure", failure_text(result.error, file), "bold red"
 
 
 def _headline(result: Result) -> str:
@@ -86,7 +89,8 @@ def _headline(result: Result) -> str:
     return f"{name} in {result.timing.run_ms:.0f} ms{queued}"
 
 
-def _failure(error: Failure, file: FunctionFile | None) -> Text:
+def failure_text(error: Failure, file: FunctionFile | None, source: str | None = None) -> Text:
+    """`source` is for a function that came from no file."""
     lines = [plain(f"{error.code}: {error.message}")]
     if error.line is not None and file is not None:
         line, column = file.source.locate(error.line, error.column or 1)
@@ -94,6 +98,7 @@ def _failure(error: Failure, file: FunctionFile | None) -> Text:
         lines += _excerpt(file.definition.source, error.line, error.column)
     elif error.line is not None:
         lines.append(Text(f"in line {error.line} of the source"))
+        lines += _excerpt(source, error.line, error.column) if source else []
     frames = [line.strip() for line in (error.stack or "").splitlines()]
     frames = [frame for frame in frames if frame.startswith("at ")]
     if len(frames) > 1:  # a single frame would only repeat the place

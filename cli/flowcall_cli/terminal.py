@@ -31,6 +31,10 @@ def plain(text: str, style: str = "") -> "Text":
     return Text(printable(text), style)
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def console() -> "Console":
     from rich.console import Console
 

@@ -1,0 +1,79 @@
+import contextlib
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flowcall.exceptions import FileError
+from flowcall_cli.arguments import UsageError
+from flowcall_cli.terminal import console, print_error
+
+if TYPE_CHECKING:
+    from flowcall_cli.discovery import Found
+
+
+def command(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Files or folders. Default: this folder."),
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Run again on each change.")] = False,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a JUnit XML report.")
+    ] = None,
+) -> None:
+    """Run functions' saved tests here, on their mocks.
+
+    Exits with 1 if a test fails, and 2 if a definition is broken or there is no test.
+    """
+    from flowcall_cli.discovery import discover
+
+    paths = paths or [Path()]
+    found = discover(paths)
+    if watch:
+        with contextlib.suppress(KeyboardInterrupt):
+            _watch(paths, junit)
+    else:
+        raise typer.Exit(_run(found, paths, junit))
+
+
+def _run(found: "Found", paths: list[Path], junit: Path | None) -> int:
+    from flowcall.logs import configure_logging
+    from flowcall.settings import load_settings
+    from flowcall_cli.suite_reports import print_passed_over, print_suites, tally, write_junit
+    from flowcall_cli.testing import run_suites
+
+    settings = load_settings()
+    configure_logging(settings)
+    started = time.monotonic()
+    suites = run_suites(found.functions, settings)
+    print_passed_over(found)
+    print_suites(suites, found.broken)
+    if junit:
+        write_junit(junit, suites, found.broken)
+    if not found.broken and not any(suite.cases for suite in suites):
+        advice = "Add `tests` to a definition." if suites else "`flowcall init` writes an example."
+        raise UsageError(f"Found no test in {', '.join(map(str, paths))}. {advice}")
+    status = 2 if found.broken else int(any(suite.failed for suite in suites))
+    summary = f"\n{tally(suites, found.broken)} in {time.monotonic() - started:.1f} s"
+    console().print(summary, style="bold red" if status else "bold green")
+    return status
+
+
+def _watch(paths: list[Path], junit: Path | None) -> None:
+    from flowcall_cli.discovery import discover
+    from flowcall_cli.watching import Watcher
+
+    watcher = Watcher(paths)
+    while True:
+        console().clear()
+        try:
+            found = discover(paths)
+            watcher.follow(found)
+            _run(found, paths, junit)
+        except (FileError, UsageError) as error:
+            print_error(str(error))
+        console().print("Watching for changes. Ctrl-C stops.", style="dim")
+        while not watcher.changed():
+            pass

@@ -1,0 +1,159 @@
+"""Finds the functions and flows among files and folders, for `test`, `deploy` and `dev`."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flowcall.contract.definition import Definition
+from flowcall.contract.limits import MAX_DEFINITION_BYTES
+from flowcall.contract.wording import nearest
+from flowcall.exceptions import FileError
+from flowcall.files import Document, FunctionFile, function_in, read_document
+
+_SUFFIXES = (".json", ".yaml", ".yml")
+_OTHER_TOOLS = re.compile(r"(package(-lock)?|[jt]sconfig(\..+)?|biome|deno)\.json|pnpm-.+\.yaml")
+_FLOW_KEYS = ("states", "topics")
+_DEFINITION_KEYS = ["sourceFile", *(one.alias or "" for one in Definition.model_fields.values())]
+_TELLING_KEYS = {"sourceFile", "contextParameters", "emittedEvents", "emittedContextAdditions"}
+_TELLING_TEXT = re.compile(
+    rb"""(^|\A\W*)["']?name["']?\s*:|\b(source|sourceFile|emittedEvents|states|topics)["']?\s*:""",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class FoundFunction:
+    document: Document
+    file: FunctionFile
+
+    @property
+    def definition(self) -> Definition:
+        return self.file.definition
+
+
+@dataclass(frozen=True)
+class Broken:
+    path: Path
+    message: str
+
+
+@dataclass
+class Found:
+    functions: list[FoundFunction] = field(default_factory=list)
+    flows: list[Document] = field(default_factory=list)
+    broken: list[Broken] = field(default_factory=list)
+    passed_over: list[Path] = field(default_factory=list)
+    """JSON and YAML files that are something else. Those of well-known tools are not listed."""
+
+
+def discover(paths: Iterable[Path], *, ignore: Iterable[Path] = ()) -> Found:
+    """A file that is named must be a function or a flow. One in a folder may be anything."""
+    found = Found()
+    seen = {path.resolve() for path in ignore}
+    for given in paths:
+        if not given.exists():
+            raise FileError(f"{given}: no such file or folder")
+        named = not given.is_dir()
+        for path in [given] if named else _documents_in(given, found):
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                try:
+                    _sort(path, found, named=named)
+                except FileError as error:
+                    found.broken.append(Broken(path, str(error)))
+    _set_twins_aside(found)
+    return found
+
+
+def is_searched(name: str) -> bool:
+    """Whether a file or folder of this name, inside a folder, is looked at."""
+    return not name.startswith(".") and name not in ("node_modules", "site-packages", "__pycache__")
+
+
+def _documents_in(folder: Path, found: Found) -> Iterator[Path]:
+    def note(error: OSError) -> None:
+        message = f"{error.filename}: {str(error.strerror).lower()}"
+        found.broken.append(Broken(Path(error.filename), message))
+
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=note, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(filter(is_searched, folders))
+        for name in sorted(filter(is_searched, names)):
+            if name.lower().endswith(_SUFFIXES) and not _OTHER_TOOLS.fullmatch(name):
+                yield Path(parent, name)
+
+
+def _sort(path: Path, found: Found, *, named: bool) -> None:
+    if named and path.suffix in (".js", ".mjs", ".ts", ".mts"):
+        raise FileError(f"{path}: this is source. Name the YAML or JSON file that defines it.")
+    try:
+        document = read_document(path)
+    except FileError:
+        if named or _has_source_beside(path) or _reads_like_ours(path):
+            raise
+        found.passed_over.append(path)
+        return
+    data = document.data
+    if _is_flow(data):
+        found.flows.append(document)
+    elif named or _is_definition(data, path):
+        found.functions.append(FoundFunction(document, function_in(document)))
+    else:
+        found.passed_over.append(path)
+
+
+def _is_flow(data: object) -> bool:
+    # A data file may list states or topics too.
+    return isinstance(data, dict) and any(
+        isinstance(data[key], dict) or "start" in data for key in _FLOW_KEYS if key in data
+    )
+
+
+def _is_definition(data: object, path: Path) -> bool:
+    """Whether it is meant as one, even with keys that are missing or misspelt."""
+    if isinstance(data, list):
+        return any(isinstance(item, dict) and {"name", "source"} <= item.keys() for item in data)
+    if not isinstance(data, dict):
+        return False
+    meant = [nearest(key, _DEFINITION_KEYS, likeness=0.75) for key in data]
+    keys = {key for key in meant if key}
+    if keys & _TELLING_KEYS or {"name", "source"} <= keys:
+        return True
+    if "name" in keys and (keys & {"parameters", "tests"} or _has_source_beside(path)):
+        return True
+    return "source" in keys and meant.count(None) < len(keys)
+
+
+def _has_source_beside(path: Path) -> bool:
+    return any(path.with_suffix(suffix).exists() for suffix in (".js", ".ts"))
+
+
+def _reads_like_ours(path: Path) -> bool:
+    """For a file that cannot be parsed. One that cannot be opened gets the benefit of the doubt."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_DEFINITION_BYTES)
+    except OSError:
+        return True
+    return bool(_TELLING_TEXT.search(content.replace(b"\0", b"")))  # UTF-16 too
+
+
+def _set_twins_aside(found: Found) -> None:
+    """Neither of two files with one id may win by the order of their names."""
+    by_id: dict[str, list[FoundFunction]] = {}
+    for function in found.functions:
+        by_id.setdefault(function.definition.id, []).append(function)
+    found.functions = [first for first, *twins in by_id.values() if not twins]
+    for function_id, (first, *twins) in by_id.items():
+        for twin in twins:
+            what = f'the id "{function_id}" is also that of {first.document.path}'
+            error = twin.document.error(
+                [(("id",) if "id" in twin.document.data else ("name",), what)]
+            )
+            found.broken.append(Broken(twin.document.path, str(error)))

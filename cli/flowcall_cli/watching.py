@@ -1,0 +1,64 @@
+"""Waits for an author to save a file."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import watchfiles
+
+from flowcall_cli.discovery import Found, is_searched
+
+_SUFFIXES = ("", ".json", ".yaml", ".yml", ".js", ".mjs", ".cjs", ".ts", ".mts")  # "": a folder
+_TICK_MS = 500
+
+
+class Watcher:
+    """Watches the given files and folders, and the source files that `follow` finds elsewhere."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._given = {path.resolve() for path in paths}
+        self._folders = {path for path in self._given if path.is_dir()}
+        self._files = self._given - self._folders
+        self._early = False
+        self._watched: set[Path] = set()
+        self._batches: Iterator[object] = iter(())
+        self._cover()
+
+    def follow(self, found: Found) -> None:
+        self._files |= {function.file.source.path.resolve() for function in found.functions}
+        self._cover()
+
+    def changed(self) -> bool:
+        """Whether anything was saved since it was last asked. Waits half a second at most."""
+        early, self._early = self._early, False
+        return early or bool(next(self._batches))
+
+    def _cover(self) -> None:
+        # A file is watched through its folder, since editors save by replacing it.
+        outside = (file.parent for file in self._files if not _within(file, self._folders))
+        wanted = {folder for folder in (*self._folders, *outside) if folder.is_dir()}
+        if wanted - self._watched:
+            batches = watchfiles.watch(
+                *wanted,
+                watch_filter=self._matters,
+                rust_timeout=_TICK_MS,
+                yield_on_timeout=True,
+                ignore_permission_denied=True,
+            )
+            # Watching starts with the first read, and the old watch covers the time until then.
+            self._early = bool(next(batches)) | bool(next(self._batches, None)) | self._early
+            self._batches, self._watched = batches, wanted
+
+    def _matters(self, _change: watchfiles.Change, name: str) -> bool:
+        path = Path(name)
+        if path in self._files:
+            return True
+        for folder in self._folders:
+            with contextlib.suppress(ValueError):
+                if all(map(is_searched, path.relative_to(folder).parts)):
+                    return path.suffix.lower() in _SUFFIXES
+        return any(path.stem == file.stem and path.suffix in _SUFFIXES for file in self._files)
+
+
+def _within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
