@@ -3,6 +3,7 @@
 import getpass
 import pkgutil
 import secrets
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from functools import cache
@@ -12,6 +13,7 @@ from types import ModuleType
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 
 from flowcall.settings import Settings
@@ -23,6 +25,9 @@ from flowcall_api.openapi import describe
 from flowcall_api.problems import answer_error
 from flowcall_api.routing import GuardedRoute
 from flowcall_api.services import Services
+
+# FastAPI silences this while it makes a route, but our models are built later, on first use.
+warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 
 def create_app(settings: Settings, keys: ApiKeys | None = None) -> FastAPI:

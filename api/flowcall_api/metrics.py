@@ -1,10 +1,19 @@
 """The API's own Prometheus metrics."""
 
+from collections.abc import Sequence
 from http import HTTPMethod
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from flowcall.store.overview import QueueState
+
 _BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_QUEUE_GAUGES = {
+    "depth": "Calls that wait.",
+    "oldest_age_seconds": "How long the next call has waited.",
+    "running": "Calls that are running.",
+    "workers": "Workers that are alive.",
+}
 
 
 class RequestMetrics:
@@ -34,3 +43,14 @@ class RequestMetrics:
         method = method if method in HTTPMethod.__members__ else "other"  # bounds the labels
         self._requests.labels(method, route, status).inc()
         self._seconds.labels(method, route).observe(seconds)
+
+
+def queue_metrics(queues: Sequence[QueueState] | None) -> CollectorRegistry:
+    """For one scrape. None means that Redis did not answer."""
+    registry = CollectorRegistry()
+    Gauge("flowcall_redis_up", "Whether Redis answered.", registry=registry).set(queues is not None)
+    for field, meaning in _QUEUE_GAUGES.items():
+        gauge = Gauge(f"flowcall_queue_{field}", meaning, ["queue"], registry=registry)
+        for queue in queues or ():
+            gauge.labels(queue.name).set(getattr(queue, field))
+    return registry

@@ -27,6 +27,7 @@ from flowcall.exceptions import (
     UnsealError,
 )
 from flowcall.store.connection import is_outage
+from flowcall.store.stamps import CursorError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -119,6 +120,8 @@ def as_problem(request: Request, error: Exception) -> ProblemError:
         case CallError():
             place = {"line": error.line, "column": error.column} if error.line else {}
             return ProblemError(422, error.message, code=error.code, headers=None, **place)
+        case CursorError():
+            return ProblemError(422, str(error), code="invalid_cursor")
         case NotFoundError():
             return ProblemError(404, str(error))
         case ConflictError():
@@ -144,7 +147,9 @@ def as_problem(request: Request, error: Exception) -> ProblemError:
 def _list_mistakes(request: Request, error: RequestValidationError) -> list[wording.Problem]:
     """Never quotes a value, which may be a secret."""
     route = request.scope["route"]
-    fields = {"body": route.body_field, "query": next(iter(route.dependant.query_params), None)}
+    takers = (route.dependant, *route.dependant.dependencies)
+    query = next((field for taker in takers for field in taker.query_params), None)
+    fields = {"body": route.body_field, "query": query}
     problems: list[wording.Problem] = []
     for part in ("path", "query", "header", "body"):
         details: list[Any] = [

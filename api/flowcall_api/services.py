@@ -9,8 +9,10 @@ from flowcall.jobs.client import AsyncClient
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
 from flowcall.store.catalog import Catalog
+from flowcall.store.changes import ChangeLog
 from flowcall.store.connection import connect_async
 from flowcall.store.functions import FunctionStore
+from flowcall.store.records import RecordStore
 from flowcall.store.static_parameters import StaticParameterStore
 
 
@@ -25,6 +27,8 @@ class Services:
         self.functions = FunctionStore(self.redis)
         self.catalog = Catalog(self.redis)
         self.static_parameters = StaticParameterStore(self.redis, self.keyring, settings)
+        self.records = RecordStore(self.redis, self.keyring, settings)
+        self.changes = ChangeLog(self.redis)
         # Set when the server begins to stop, so that streams with no end of their own can end.
         self.stopping = asyncio.Event()
 

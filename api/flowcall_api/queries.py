@@ -1,0 +1,93 @@
+"""What the routes that list things take in their query."""
+
+import contextlib
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from flowcall.contract.wire import WireModel
+from flowcall.settings import parse_duration
+from flowcall.store.record_models import JobFilter, UpstreamStatus
+from flowcall.store.records import MAX_PAGE
+from flowcall_api.auth import Caller
+from flowcall_api.problems import ProblemError
+
+ONLY_TEST_RUNS = "An author's key sees only test runs. Real calls need the role oncall or admin."
+
+_AGO = re.compile(r"[0-9.]{1,12}[smhd]")
+# A `+` that was not escaped in the URL arrives as a space.
+_LOST_PLUS = re.compile(r"(:[0-9.]+) ([0-9:]+)$")
+
+
+def _read_time(text: str) -> datetime:
+    with contextlib.suppress(ValueError, OverflowError):
+        if _AGO.fullmatch(text):
+            return datetime.now(UTC) - timedelta(seconds=float(str(parse_duration(text))))
+        moment = datetime.fromisoformat(_LOST_PLUS.sub(r"\1+\2", text.upper()))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    raise ValueError("must be a time such as 2026-03-01T02:10:00Z, or how long ago, such as 15m")
+
+
+Time = Annotated[datetime, BeforeValidator(_read_time, json_schema_input_type=str)]
+Name = Annotated[str, Field(min_length=1, max_length=1024)]
+
+
+class _Query(WireModel, extra="forbid", use_attribute_docstrings=True, defer_build=False):
+    """A misspelt filter is refused, since ignoring it would give a wrong answer."""
+
+
+class Period(_Query):
+    since: Time | None = None
+    """From this time on: RFC 3339, or how long ago, such as `15m`."""
+    until: Time | None = None
+    """Before this time."""
+
+
+class Paging(_Query):
+    cursor: str | None = None
+    """The `next` of the page before."""
+    limit: int = Field(50, ge=1, le=MAX_PAGE)
+
+
+class JobQuery(Period):
+    function: Name | None = None
+    version: int | None = Field(None, ge=1)
+    status: Literal["ok", "error", "paused"] | None = None
+    code: Name | None = None
+    """An error code, such as `timeout`."""
+    event: Name | None = None
+    flow: Name | None = None
+    conversation: Name | None = None
+    tag: list[Name] = Field(default_factory=list, max_length=32)
+    """`name=value`. It may be repeated."""
+    host: Name | None = None
+    """An upstream's name. Without a port, any port."""
+    upstream_status: UpstreamStatus | None = None
+    """`503`, `5xx`, or why no answer came, such as `timeout`. With `host`, of that host."""
+    text: Name | None = None
+    """Part of a log line or of the error's message, in any letter case."""
+    test: bool | None = None
+    """`true` for authors' test runs alone, `false` for real calls alone."""
+
+    @field_validator("tag")
+    @classmethod
+    def _check_tags(cls, tags: list[str]) -> list[str]:
+        if not all("=" in tag for tag in tags):
+            raise ValueError("must be written name=value")
+        if len({tag.partition("=")[0] for tag in tags}) < len(set(tags)):
+            raise ValueError("a job has one value for each name, so none can match two")
+        return tags
+
+    def as_filter(self, caller: Caller) -> JobFilter:
+        """Narrowed to what the caller may see."""
+        wanted = JobFilter(
+            tags=dict(tag.split("=", 1) for tag in self.tag),
+            **self.model_dump(include=set(JobFilter.model_fields), by_alias=False),
+        )
+        if caller.role == "author":
+            if wanted.test is False:
+                raise ProblemError(403, ONLY_TEST_RUNS)
+            wanted.test = True
+        return wanted

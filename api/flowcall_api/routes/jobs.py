@@ -1,0 +1,126 @@
+"""The records that calls and test runs leave behind."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Path, Query
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import Field
+from redis.exceptions import RedisError
+
+from flowcall.contract.call import CALL_ID
+from flowcall.contract.wire import WireModel
+from flowcall.store.record_models import JobRecord, JobSummary, Summary
+from flowcall.store.record_summary import MAX_BUCKETS
+from flowcall.store.stamps import read_cursor
+from flowcall_api.auth import AuthorOrOnCall
+from flowcall_api.problems import ProblemError
+from flowcall_api.queries import ONLY_TEST_RUNS, JobQuery, Paging
+from flowcall_api.routing import new_router
+from flowcall_api.services import Shared
+
+router = new_router("Jobs")
+
+JobId = Annotated[str, Path(alias="id", pattern=f"^{CALL_ID.pattern}$")]
+
+
+class PageQuery(Paging, JobQuery):
+    pass
+
+
+class SummaryQuery(JobQuery):
+    buckets: int = Field(60, ge=1, le=MAX_BUCKETS)
+    """At most this many time buckets."""
+
+
+class TailQuery(JobQuery):
+    after: str | None = None
+    """A job's `cursor`, to start after it and not from now on."""
+
+
+class JobPage(WireModel):
+    """Only a `next` of null is the end: a long search may give a short or empty page."""
+
+    jobs: list[JobSummary]
+    next: str | None
+
+
+async def _visible_job(job_id: JobId, caller: AuthorOrOnCall, services: Shared) -> JobRecord:
+    job = await services.records.get(job_id)
+    if caller.role == "author" and not job.test:
+        raise ProblemError(403, ONLY_TEST_RUNS)
+    return job
+
+
+VisibleJob = Annotated[JobRecord, Depends(_visible_job)]
+
+
+@router.get("/v1/jobs")
+async def list_jobs(
+    query: Annotated[PageQuery, Query()], caller: AuthorOrOnCall, services: Shared
+) -> JobPage:
+    """The jobs that match every filter, newest first. An author sees only test runs."""
+    jobs, cursor = await services.records.page(query.as_filter(caller), query.cursor, query.limit)
+    return JobPage(jobs=jobs, next=cursor)
+
+
+@router.get("/v1/jobs/summary")
+async def summarize_jobs(
+    query: Annotated[SummaryQuery, Query()], caller: AuthorOrOnCall, services: Shared
+) -> Summary:
+    """Counts and percentiles: in all, by function, error code and upstream, and over time."""
+    return await services.records.summary(query.as_filter(caller), query.buckets)
+
+
+async def _subscribe(
+    query: Annotated[TailQuery, Query()],
+    caller: AuthorOrOnCall,
+    services: Shared,
+    last_seen: Annotated[str | None, Header(alias="Last-Event-ID")] = None,
+) -> tuple[str, AsyncGenerator[JobSummary]]:
+    """Does all that can be refused before the stream begins."""
+    now = await services.records.position()
+    start = str(read_cursor(last_seen or query.after or now))
+    return start, services.records.tail(query.as_filter(caller), start)
+
+
+@router.get("/v1/jobs/tail", response_class=EventSourceResponse)
+async def tail_jobs(
+    subscription: Annotated[tuple[str, AsyncGenerator[JobSummary]], Depends(_subscribe)],
+    services: Shared,
+) -> AsyncIterator[ServerSentEvent]:
+    """Jobs as they end, each as the data of a server-sent event whose id is its cursor.
+
+    The stream ends when the API stops or Redis is lost. Reconnect with the last id to miss none.
+    """
+    start, jobs = subscription
+    yield ServerSentEvent(comment="subscribed", id=start)
+    with suppress(RedisError):
+        while job := await _next_unless(services.stopping, jobs):
+            yield ServerSentEvent(data=job, id=job.cursor)
+
+
+@router.get("/v1/jobs/{id}")
+async def get_job(job: VisibleJob) -> JobRecord:
+    """A job's inputs, result, logs and requests, all masked."""
+    return job
+
+
+@router.get("/v1/jobs/{id}/definition")
+async def get_job_definition(job: VisibleJob, services: Shared) -> dict[str, Any]:
+    """The function as the job ran it, stored or inline, without its saved tests."""
+    definition = (await services.records.definition(job.id)).to_wire()
+    definition.pop("tests", None)
+    return definition
+
+
+async def _next_unless(stop: asyncio.Event, jobs: AsyncGenerator[JobSummary]) -> JobSummary | None:
+    job, stopped = asyncio.ensure_future(anext(jobs)), asyncio.ensure_future(stop.wait())
+    try:
+        await asyncio.wait([job, stopped], return_when=asyncio.FIRST_COMPLETED)
+        return None if stop.is_set() else job.result()
+    finally:
+        job.cancel()
+        stopped.cancel()
