@@ -10,7 +10,8 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 HELPERS := sandbox_helpers
 # With its folders, whose times change when a file is removed.
-HELPER_SOURCES := $(shell find $(HELPERS)/flowcall_helpers/src) $(HELPERS)/build.mjs
+HELPER_SOURCES := $(shell find $(HELPERS)/flowcall_helpers/src) \
+	$(wildcard $(HELPERS)/*.mjs $(HELPERS)/tsconfig.json $(HELPERS)/flowcall_helpers/*.d.ts)
 KERNEL := $(HELPERS)/flowcall_helpers/bundles/kernel.js
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
