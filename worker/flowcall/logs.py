@@ -6,12 +6,25 @@ import sys
 from typing import Any
 
 import structlog
-from structlog.typing import EventDict, Processor
+from structlog.typing import EventDict, FilteringBoundLogger, Processor
 
 from flowcall.contract.json_text import write_json
 from flowcall.settings import Settings
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def embedded_log() -> FilteringBoundLogger:
+    """For code that also runs inside other programs, whose standard output is their own.
+
+    Unless structlog has been set up, lines go to the standard library's logger "flowcall".
+    """
+    logger: FilteringBoundLogger
+    if structlog.is_configured():
+        logger = structlog.get_logger()
+    else:
+        logger = structlog.wrap_logger(logging.getLogger("flowcall"), processors=[_render_json])
+    return logger
 
 
 def configure_logging(settings: Settings) -> None:

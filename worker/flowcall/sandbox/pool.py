@@ -4,9 +4,8 @@ import asyncio
 import os
 import sys
 
-import structlog
-
 from flowcall.exceptions import ConfigurationError, SandboxLostError
+from flowcall.logs import embedded_log
 from flowcall.sandbox.confinement import Confinement
 from flowcall.sandbox.isolate import Isolate, Step
 from flowcall.sandbox.launch import child_command
@@ -20,8 +19,6 @@ _MAX_DEFAULT_PROCESSES = 4
 # A process that is full or stuck is replaced while its calls finish, but not without end.
 _MAX_PROCESSES_PER_PLACE = 3
 _RETRY_START_AFTER_S = 0.5
-
-log = structlog.get_logger(__name__)
 
 
 def _default_processes() -> int:
@@ -66,7 +63,7 @@ class SandboxPool:
                 raise ConfigurationError(str(error)) from None
             raise
         if not self.confinement.complete:
-            log.warning("sandbox_not_confined", detail=str(self.confinement))
+            embedded_log().warning("sandbox_not_confined", detail=str(self.confinement))
 
     async def close(self) -> None:
         """Ends every process. Steps that are still running raise SandboxLostError."""
@@ -129,7 +126,7 @@ class SandboxPool:
             if process.alone:
                 self._lone_places.release()
             elif process.cause and process.v8_version:
-                log.warning("sandbox_lost", pid=process.pid, cause=process.cause)
+                embedded_log().warning("sandbox_lost", pid=process.pid, cause=process.cause)
         if process.v8_version:  # one that never came up is retried by whoever started it
             self._replenish()
 
@@ -150,7 +147,7 @@ class SandboxPool:
                     if self._start_failure:
                         self._changed.set()
                     else:
-                        log.error("sandbox_not_started", detail=str(error))
+                        embedded_log().error("sandbox_not_started", detail=str(error))
                     self._start_failure = str(error)
                     await asyncio.sleep(_RETRY_START_AFTER_S)
                 else:
