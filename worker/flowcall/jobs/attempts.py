@@ -1,15 +1,14 @@
 """Sees one call through, from a dequeued job or a lapsed lease to its result."""
 
 import asyncio
-import contextlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import structlog
 
-from flowcall.contract.call import Call, parse_call, parse_reference
-from flowcall.contract.json_text import write_json
-from flowcall.contract.result import Failure, FunctionRef, Result
+from flowcall.contract.call import Call, parse_call
+from flowcall.contract.result import FunctionRef, Result
 from flowcall.exceptions import CallError, LeaseLostError, UnsealError
 from flowcall.jobs.envelope import (
     FUNCTION_NAME,
@@ -21,10 +20,13 @@ from flowcall.jobs.envelope import (
     time_in_queue_ms,
 )
 from flowcall.jobs.resolver import Resolver, list_references
+from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.report import Report, failure_report
 from flowcall.runtime.runtime import Runtime
 from flowcall.store.calls import Address, CallStore, Claim, Found, Lease, Orphan, StoredJournal
+from flowcall.store.ledger import StoredLedger
 from flowcall.store.queue import Job, JobQueue
+from flowcall.store.record_writer import Ended
 
 log = structlog.get_logger()
 
@@ -42,12 +44,25 @@ class Attempt:
     found: Found | None = None
     recovered: Sequence[bytes] = ()
     call: Call | None = None
+    invocation: Invocation | None = None
     running: asyncio.Task[None] | None = None
+
+
+TaskHandler = Callable[[Attempt], Awaitable[Ended | None]]
+"""Does an author's sealed task, and returns what to record. It may raise CallError."""
 
 
 class Attempts:
     def __init__(
-        self, queue: JobQueue, calls: CallStore, resolver: Resolver, runtime: Runtime
+        self,
+        queue: JobQueue,
+        calls: CallStore,
+        resolver: Resolver,
+        runtime: Runtime,
+        *,
+        ledger: StoredLedger,
+        on_ended: Callable[[Ended], None],
+        do_task: TaskHandler | None = None,
     ) -> None:
         self.held: dict[str, Attempt] = {}
         """By token: the attempts whose leases must be renewed."""
@@ -57,6 +72,9 @@ class Attempts:
         self._calls = calls
         self._resolver = resolver
         self._runtime = runtime
+        self._ledger = ledger
+        self._on_ended = on_ended
+        self._do_task = do_task
 
     async def start(self, job: Job) -> None:
         self.claiming += 1
@@ -112,32 +130,29 @@ class Attempts:
         )
         if claim.outcome == "claimed":
             return Attempt(lease, envelope, queued_ms, queued_ms, claim.found)
-        if claim.outcome in ("finished", "conflict"):
-            await self._answer(lease, address, envelope, claim)
-        if claim.outcome != "gone":
+        if claim.outcome == "gone":
+            return None
+        if claim.outcome == "joined" or await self._repeat(lease, address, claim):
             log.info("call repeated", id=lease.call_id, outcome=claim.outcome)
-        return None
-
-    async def _answer(
-        self, lease: Lease, address: Address, envelope: Envelope, claim: Claim
-    ) -> None:
-        if claim.sealed_result:
-            with contextlib.suppress(UnsealError):
-                stored = self._calls.unseal_result(lease.call_id, claim.sealed_result)
-                return await self._calls.answer(lease, address, stored, repeated=True)
+            return None
         if claim.outcome == "conflict":
             why = "by a different call in the last 24 hours. Give this one a new id"
         else:
             why = "by this call, whose result is no longer held"
-        conflict = Result(
-            id=lease.call_id,
-            status="error",
-            conversation_id=envelope.name("conversationId"),
-            error=Failure(code="id_conflict", message=f'The id "{lease.call_id}" was used {why}.'),
-        )
-        return await self._calls.answer(
-            lease, address, write_json(conflict.to_wire()), repeated=False
-        )
+        conflict = CallError("id_conflict", f'The id "{lease.call_id}" was used {why}.')
+        ended = _end_in_failure(Attempt(lease, envelope, queued_ms, queued_ms), conflict)
+        ended.id = job_id  # the call's own id leads to the record of the call that has it
+        await self._calls.refuse(lease, address, ended)
+        self._on_ended(ended)
+        return None
+
+    async def _repeat(self, lease: Lease, address: Address, claim: Claim) -> bool:
+        try:
+            stored = self._calls.unseal_result(lease.call_id, claim.sealed_result)
+        except UnsealError:
+            return False
+        await self._calls.repeat(lease, address, stored)
+        return True
 
     def _reopen(self, lease: Lease, orphan: Orphan) -> Attempt:
         attempt = Attempt(lease, Envelope(None), orphan.queued_ms, orphan.abandoned_ms)
@@ -154,55 +169,69 @@ class Attempts:
         self.held[lease.token] = attempt
         try:
             attempt.running = asyncio.current_task()
-            try:
-                report = await self._run(attempt)
-            except CallError as error:
-                report = _report_failure(attempt, error)
-            except LeaseLostError:
-                raise
-            except Exception:
-                log.exception("internal error", reference=lease.token, call=lease.call_id)
-                message = (
-                    f"flowcall itself failed. The worker's log has the detail under {lease.token}."
-                )
-                report = _report_failure(attempt, CallError("internal", message))
+            result, ended = await self._conclude(attempt)
             attempt.running = None  # a finish is never abandoned: it checks its own token
-            await self._finish(attempt, report)
+            given = await self._calls.finish(lease, result, ended)
+            if given is not result:  # it was erased
+                self._on_ended(Ended(id=given.id, report=Report(given), attempts=lease.epoch))
+            elif ended:
+                self._on_ended(ended)
+            elif result.error:
+                log.warning("task failed", id=result.id, code=result.error.code)
         except LeaseLostError:
             log.warning("lease lost", id=lease.call_id)
         finally:
             del self.held[lease.token]
 
+    async def _conclude(self, attempt: Attempt) -> tuple[Result, Ended | None]:
+        """What its senders get, and what is recorded."""
+        lease = attempt.lease
+        do_task = self._do_task if attempt.envelope.is_task else None
+        try:
+            if attempt.envelope.flaw:
+                raise attempt.envelope.flaw
+            if do_task:
+                _refuse_to_start(attempt, None)
+                return Result(id=lease.call_id, status="ok"), await do_task(attempt)
+            ended = _end(attempt, await self._run(attempt))
+        except CallError as error:
+            ended = _end_in_failure(attempt, error)
+        except LeaseLostError:
+            raise
+        except Exception:
+            log.exception("internal error", reference=lease.token, call=lease.call_id)
+            message = (
+                f"flowcall itself failed. The worker's log has the detail under {lease.token}."
+            )
+            ended = _end_in_failure(attempt, CallError("internal", message))
+        return ended.report.result, None if do_task else ended
+
     async def _run(self, attempt: Attempt) -> Report:
-        lease, envelope = attempt.lease, attempt.envelope
-        if envelope.flaw:
-            raise envelope.flaw
-        call = attempt.call = parse_call(envelope.call)
+        lease = attempt.lease
+        call = attempt.call = parse_call(attempt.envelope.call)
         call.id = lease.call_id
-        _refuse_to_start(attempt, call)
+        _refuse_to_start(attempt, call.deadline)
+        if call.resume and not attempt.recovered:
+            await self._ledger.refuse_if_erased(call.resume.memory)
+        attempt.invocation = await self._resolver.resolve(
+            call, attempt.found, attempt.recovered, attempt.queued_ms
+        )
         return await self._runtime.run(
-            await self._resolver.resolve(call, attempt.found, attempt.recovered, attempt.queued_ms),
+            attempt.invocation,
             journal=StoredJournal(self._calls, lease),
             recovered=attempt.recovered,
             cancelled=lease.cancelled,
         )
 
-    async def _finish(self, attempt: Attempt, report: Report) -> None:
-        result = report.result
-        await self._calls.finish(
-            attempt.lease, write_json(result.to_wire()), run_ms=result.timing.run_ms
-        )
-        _log_call(attempt, report)
 
-
-def _refuse_to_start(attempt: Attempt, call: Call) -> None:
+def _refuse_to_start(attempt: Attempt, deadline: datetime | None) -> None:
     if attempt.lease.epoch > _MAX_ATTEMPTS:
         raise CallError("internal", f"{_MAX_ATTEMPTS} workers in a row died running this call.")
     if attempt.recovered:
         return
     if attempt.lease.cancelled.is_set():
         raise CallError("cancelled", "The call was cancelled before it started.")
-    if call.deadline is None and attempt.waited_ms > _QUEUE_EXPIRY_MS:
+    if deadline is None and attempt.waited_ms > _QUEUE_EXPIRY_MS:
         message = (
             f"The call waited {attempt.waited_ms / 1000:,.0f} s for a worker; without a deadline "
             f"the limit is {_QUEUE_EXPIRY_MS // 1000} s."
@@ -210,40 +239,29 @@ def _refuse_to_start(attempt: Attempt, call: Call) -> None:
         raise CallError("expired", message, retryable=True)
 
 
-def _report_failure(attempt: Attempt, error: CallError) -> Report:
-    call, function = attempt.call, None
-    if call and isinstance(call.function, str):
-        function_id, version = parse_reference(call.function)
-        function = FunctionRef(id=function_id, version=version)
-    elif call and not isinstance(call.function, str):
-        function = FunctionRef(id=call.function.id)
+def _end(attempt: Attempt, report: Report) -> Ended:
+    return Ended(
+        id=attempt.lease.call_id,
+        report=report,
+        invocation=attempt.invocation,
+        flow_id=attempt.envelope.name("flowId"),
+        attempts=attempt.lease.epoch,
+    )
+
+
+def _end_in_failure(attempt: Attempt, error: CallError) -> Ended:
+    """Even a call that is not valid is recorded under the names that it gives."""
+    call, envelope = attempt.call, attempt.envelope
+    function_id, version, *_ = list_references(envelope)
+    if call and not isinstance(call.function, str):
+        function_id = call.function.id
     report = failure_report(
         error,
         call_id=attempt.lease.call_id,
-        call=call,
-        function=function,
+        function=FunctionRef(id=function_id, version=version) if function_id else None,
         recovered=attempt.recovered,
         queued_ms=attempt.queued_ms,
     )
-    report.result.conversation_id = attempt.envelope.name("conversationId")
-    return report
-
-
-def _log_call(attempt: Attempt, report: Report) -> None:
-    """Names and numbers only: an error's message may quote a conversation, which can be erased."""
-    result = report.result
-    fields = {
-        "id": result.id,
-        "function": result.function and result.function.id,
-        "version": result.function and result.function.version,
-        "status": result.status,
-        "code": result.error and result.error.code,
-        "flow": attempt.call and attempt.call.flow_id,
-        "conversation": result.conversation_id,
-        "requests": len(report.requests),
-        "attempt": attempt.lease.epoch,
-        "queued_ms": result.timing.queued_ms,
-        "run_ms": result.timing.run_ms,
-    }
-    write = log.warning if result.error else log.info
-    write("call", **{name: value for name, value in fields.items() if value is not None})
+    report.result.conversation_id = envelope.name("conversationId")
+    report.tags = envelope.tags
+    return _end(attempt, report)

@@ -5,15 +5,17 @@ import re
 import zlib
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import orjson
 
 from flowcall.contract.call import CALL_ID
 from flowcall.contract.json_text import read_json
-from flowcall.contract.limits import describe_excess
+from flowcall.contract.limits import MAX_TAGS, describe_excess
 from flowcall.exceptions import CallError, FlowcallError
 from flowcall.store.queue import FORBIDDEN_FIELDS, MAX_JOB_BYTES, Job
+from flowcall.store.record_rows import read_tags
 
 FUNCTION_NAME = "flowcall.execute"
 _WITHOUT_ARGUMENTS = b'["flowcall.execute",null,[],{}]'
@@ -41,6 +43,18 @@ class Envelope:
     def stream(self) -> str | None:
         reply_to = self.call.get("replyTo") if isinstance(self.call, dict) else None
         return _as_name(reply_to.get("stream")) if isinstance(reply_to, dict) else None
+
+    @property
+    def tags(self) -> dict[str, str]:
+        tags = read_tags(self.call.get("tags")) if isinstance(self.call, dict) else {}
+        fit = (tag for tag in tags.items() if max(map(len, tag)) <= _LONGEST_NAME)
+        return {
+            _as_name(name) or "": _as_name(value) or "" for name, value in islice(fit, MAX_TAGS)
+        }
+
+    @property
+    def is_task(self) -> bool:
+        return isinstance(self.call, dict) and "task" in self.call and "function" not in self.call
 
     def call_id(self, job_id: str) -> str:
         given = self.name("id")

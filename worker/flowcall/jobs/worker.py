@@ -16,7 +16,9 @@ from rq.worker.base import BaseWorker
 
 from flowcall.contract.json_text import read_json
 from flowcall.jobs.attempts import Attempts
+from flowcall.jobs.call_log import log_call
 from flowcall.jobs.heartbeat import Beat, Heartbeat
+from flowcall.jobs.metrics import WorkerMetrics
 from flowcall.jobs.resolver import Resolver
 from flowcall.keyring import Keyring
 from flowcall.runtime.runtime import Runtime
@@ -34,6 +36,8 @@ from flowcall.store.connection import (
 from flowcall.store.functions import FunctionStore
 from flowcall.store.ledger import StoredLedger
 from flowcall.store.queue import JobQueue
+from flowcall.store.record_writer import Ended
+from flowcall.store.retention import keep_trimming
 from flowcall.store.static_parameters import StaticParameterStore
 
 log = structlog.get_logger()
@@ -73,6 +77,7 @@ class Worker(BaseWorker):
         self._changed = asyncio.Event()
         self._suspended = False
         self._stop_now = False
+        self._metrics: WorkerMetrics | None = None
         self._most_steps = _STEPS_PER_CORE * (settings.sandbox_processes or os.cpu_count() or 1)
 
     def work(self, *_args: object, **_options: object) -> bool:
@@ -98,14 +103,23 @@ class Worker(BaseWorker):
             for channel in (shared, blocking, beating, commands):
                 stack.push_async_callback(channel.close)
 
+            ledger = StoredLedger(shared, self._keyring)
             runtime = await stack.enter_async_context(
-                Runtime(settings, self._keyring, ledger=StoredLedger(shared))
+                Runtime(settings, self._keyring, ledger=ledger)
             )
+            metrics_port = None
+            if settings.metrics_port is not None:
+                self._metrics = WorkerMetrics(runtime.pool)
+                metrics_port = await stack.enter_async_context(
+                    self._metrics.serve(settings.metrics_host, settings.metrics_port)
+                )
             queue = JobQueue(settings.queue, self.name, shared, blocking)
             calls = CallStore(shared, self._keyring, settings, self.name)
             static_parameters = StaticParameterStore(redis, self._keyring, settings)
             resolver = Resolver(calls, FunctionStore(redis), static_parameters, self._keyring)
-            self._attempts = Attempts(queue, calls, resolver, runtime)
+            self._attempts = Attempts(
+                queue, calls, resolver, runtime, ledger=ledger, on_ended=self._on_ended
+            )
 
             await commands.execute("SUBSCRIBE", self.pubsub_channel_name)
             self.register_birth()  # type: ignore[no-untyped-call]
@@ -117,13 +131,18 @@ class Worker(BaseWorker):
                 queue=settings.queue,
                 concurrency=settings.concurrency,
                 redis=describe_url(settings.redis_url),
+                metrics_port=metrics_port,
             )
             gc.freeze()  # a full collection need not walk the imported modules again
             async with asyncio.TaskGroup() as group:
                 background = [
                     group.create_task(heartbeat.run(self._room, self._on_beat)),
                     group.create_task(commands.listen(self.pubsub_channel_name)),
+                    group.create_task(keep_trimming(shared, settings)),
                 ]
+                if self._metrics:
+                    watching = self._metrics.watch_queue(redis, settings.queue)
+                    background.append(group.create_task(watching))
                 await self._take_jobs(queue, runtime)
                 await self._let_calls_finish()
                 for task in background:
@@ -187,6 +206,11 @@ class Worker(BaseWorker):
         await self._changed.wait()
         if timer:
             timer.cancel()
+
+    def _on_ended(self, ended: Ended) -> None:
+        log_call(ended)
+        if self._metrics:
+            self._metrics.count(ended)
 
     def _on_beat(self, beat: Beat) -> None:
         self._suspended = beat.suspended

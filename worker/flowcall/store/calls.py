@@ -6,13 +6,17 @@ import time
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
+from flowcall.contract.json_text import write_json
+from flowcall.contract.result import Failure, Result
 from flowcall.exceptions import CallError, LeaseLostError
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
 from flowcall.store.channel import Channel
 from flowcall.store.queue import rq_date
+from flowcall.store.record_writer import Ended, RecordWriter
 from flowcall.store.script import Argument, Script
 from flowcall.store.sealed_result import seal_result, unseal_result
 
@@ -22,6 +26,8 @@ _APPEND = Script("append")
 _CLAIM = Script("claim")
 _FINISH = Script("finish")
 _LOOK_UP = Script("look_up")
+
+_Arguments = dict[str, Argument | None]
 
 
 @dataclass(slots=True)
@@ -86,6 +92,7 @@ class CallStore:
         self._keyring = keyring
         self._queue = settings.queue
         self._worker = worker
+        self._records = RecordWriter(keyring, settings, worker)
         self._lease_ms = round(settings.lease * 1000)
         self._stream_age_ms = max(1, round(settings.result_stream_age * 1000))
 
@@ -161,29 +168,48 @@ class CallStore:
             if not sending or (time.monotonic() - asked_at) * 1000 < self._lease_ms / 2:
                 return
 
-    async def finish(self, lease: Lease, result: bytes, *, run_ms: float, **more: Argument) -> None:
-        """Writes the record and every sender's result at once. `more` goes to finish.lua too."""
-        if not await self._write(
+    async def finish(self, lease: Lease, result: Result, ended: Ended | None) -> Result:
+        """Writes the job record and every sender's result at once. Returns what they were given."""
+        wire = result.to_wire()
+        record: _Arguments = {}
+        if ended:
+            record = self._records.arguments(ended, wire if ended.report.result is result else None)
+        reply = await self._finish(lease, wire, record)
+        if reply == b"erased":
+            result = _erased_result(lease.call_id)
+            reply = await self._finish(lease, result.to_wire(), {"bare": 1})
+        if reply == b"lost":
+            raise LeaseLostError(f"Another worker has taken over the call {lease.call_id}.")
+        return result
+
+    async def repeat(self, lease: Lease, address: Address, result: bytes) -> None:
+        """Ends a job with the result that its call has had already."""
+        await self._answer(lease, address, result, {"repeated": 1})
+
+    async def refuse(self, lease: Lease, address: Address, ended: Ended) -> None:
+        """Ends a job whose call's id is not to be had."""
+        wire = ended.report.result.to_wire()
+        await self._answer(lease, address, write_json(wire), self._records.arguments(ended, wire))
+
+    async def _finish(self, lease: Lease, wire: dict[str, Any], more: _Arguments) -> Any:
+        result = write_json(wire)
+        return await self._write(
             _FINISH,
             lease,
             sealed_result=seal_result(self._keyring, lease.call_id, result),
-            run_ms=run_ms,
+            run_ms=wire["timing"]["runMs"],
             **self._delivery(result),
             **more,
-        ):
-            raise LeaseLostError(f"Another worker has taken over the call {lease.call_id}.")
-
-    async def answer(
-        self, lease: Lease, address: Address, result: bytes, *, repeated: bool
-    ) -> None:
-        """Ends a job that ran nothing. `repeated` says that the result is its id's own."""
-        await self._write(
-            _ANSWER,
-            lease,
-            repeated=1 if repeated else None,
-            **address._asdict(),
-            **self._delivery(result),
         )
+
+    async def _answer(
+        self, lease: Lease, address: Address, result: bytes, more: _Arguments
+    ) -> None:
+        write = partial(self._write, _ANSWER, lease, **address._asdict())
+        if await write(**self._delivery(result), **more) == b"erased":
+            await write(
+                **self._delivery(write_json(_erased_result(lease.call_id).to_wire())), bare=1
+            )
 
     def _delivery(self, result: bytes) -> dict[str, Any]:
         return {
@@ -202,6 +228,13 @@ class CallStore:
             date=rq_date(),
             **args,
         )
+
+
+def _erased_result(call_id: str) -> Result:
+    message = (
+        "The call was erased before it ended. A request that it had sent may have taken effect."
+    )
+    return Result(id=call_id, status="error", error=Failure(code="cancelled", message=message))
 
 
 class StoredJournal:

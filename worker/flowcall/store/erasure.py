@@ -1,6 +1,7 @@
 """Removes all that is held about a conversation, or about the calls that have a tag."""
 
 import contextlib
+import hashlib
 import json
 import zlib
 from collections.abc import AsyncIterator
@@ -20,7 +21,7 @@ from flowcall.store.overview import list_queues
 from flowcall.store.packing import unpack
 from flowcall.store.queue import MAX_JOB_BYTES
 from flowcall.store.record_models import JobFilter
-from flowcall.store.record_rows import list_subjects, read_row
+from flowcall.store.record_rows import list_subjects, read_row, read_tags
 from flowcall.store.record_scan import Block, ShelfScan, stamp_of
 from flowcall.store.record_writer import tombstone_names
 from flowcall.store.script import Script
@@ -30,6 +31,7 @@ _QUEUED = Script("erase_queued")
 _RECORDS = Script("erase_records")
 _RUNNING = Script("erase_running")
 _BATCH = 100
+_WAITING_REGISTRIES = ("scheduled", "deferred", "canceled")  # of stock RQ clients
 
 
 class ErasureCounts(WireModel, use_attribute_docstrings=True):
@@ -94,6 +96,8 @@ class _Erasure:
         """A job stays, with only its address, so that its caller gets an answer."""
         lists = self._redis.pipeline()
         lists.lrange(f"rq:queue:{queue}:intermediate", 0, -1).lrange(f"rq:queue:{queue}", 0, -1)
+        for registry in _WAITING_REGISTRIES:
+            lists.zrange(f"rq:{registry}:{queue}", 0, -1)
         jobs = [job for some in await lists.execute() for job in some]
         async for job, data in self._read_each(b"rq:job:", jobs, "data"):
             if call := self._call_if_concerned(data):
@@ -104,8 +108,9 @@ class _Erasure:
                     "replyTo": call.get("replyTo"),
                 }
                 emptied = write_json(["flowcall.execute", None, [bare], {}])
+                digest = hashlib.sha1(data, usedforsecurity=False).hexdigest()
                 self.counts.queued += await _QUEUED.run(
-                    self._redis, job=job, queue=queue, data=emptied
+                    self._redis, job=job, queue=queue, data=emptied, digest=digest
                 )
 
     async def stop_running(self, queue: str) -> None:
@@ -150,17 +155,6 @@ class _Erasure:
             return None
         self.conversations.update(filter(None, [conversation]))
         return call
-
-
-def read_tags(tags: object) -> dict[str, str]:
-    """The tags of a call that has not been checked, as a checked one would have them."""
-    if not isinstance(tags, dict):
-        return {}
-    return {
-        name: value if isinstance(value, str) else str(value).lower()
-        for name, value in tags.items()
-        if isinstance(value, str | int)
-    }
 
 
 def _read_call(data: bytes) -> dict[str, Any]:

@@ -1,24 +1,44 @@
-"""Which paused functions have been resumed, on any worker."""
+"""Which paused functions have been resumed, on any worker, and which have been erased."""
 
-from flowcall.runtime.memory import LIFETIME_MS, Memory
+from flowcall.exceptions import CallError
+from flowcall.keyring import Keyring
+from flowcall.runtime.memory import LIFETIME_MS, Memory, open_memory
 from flowcall.store.channel import Channel
-from flowcall.store.script import Script
+from flowcall.store.record_rows import list_subjects
+from flowcall.store.record_writer import tombstone_names
+from flowcall.store.script import Argument, Script
+
+REMEMBERED_MS = LIFETIME_MS + 86_400_000  # with a day to spare for clocks that differ
 
 _SPEND = Script("spend_memory")
-_CLOCK_MARGIN_MS = 86_400_000
 
 
 class StoredLedger:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, keyring: Keyring) -> None:
         self._channel = channel
+        self._keyring = keyring
 
     async def spend(self, memory: Memory, call_id: str, *, again: bool) -> bool:
-        return bool(
-            await self._channel.insist(
-                _SPEND,
-                memory=memory.id,
-                id=call_id,
-                again=1 if again else None,
-                expires_at_ms=memory.paused_at + LIFETIME_MS + _CLOCK_MARGIN_MS,
-            )
+        return await self._ask(
+            memory,
+            id=call_id,
+            again=1 if again else None,
+            expires_at_ms=memory.paused_at + REMEMBERED_MS,
         )
+
+    async def refuse_if_erased(self, memory: str) -> None:
+        """Comes before the run, whose record would store again what the memory holds."""
+        await self._ask(open_memory(self._keyring, memory))
+
+    async def _ask(self, memory: Memory, /, **args: Argument | None) -> bool:
+        subjects = list_subjects(memory.conversation_id, memory.tags)
+        reply = await self._channel.insist(
+            _SPEND,
+            memory=memory.id,
+            paused_at=memory.paused_at,
+            subjects=tombstone_names(self._keyring, subjects),
+            **args,
+        )
+        if reply == b"erased":
+            raise CallError("cannot_resume", "The memory's conversation or tag has been erased.")
+        return bool(reply)

@@ -59,7 +59,7 @@ class Tally:
         self._waits: list[int] = []
 
     def add(self, rows: list[str]) -> None:
-        """Takes blocks newest first. All jobs of a shape are on one shelf, so they stay in order."""
+        """Takes blocks newest first. The jobs of a shape share a shelf, so they stay in order."""
         by_shape, waits = self._by_shape, self._waits
         for row in reversed(rows):
             stamp, _, run_ms, queued_ms, shape, _ = row.split("\t")

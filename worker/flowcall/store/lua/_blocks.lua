@@ -5,11 +5,14 @@
 --   sealed  a hash of each record's head and detail
 --   trail   a line for each place that a result was delivered to
 -- Every line starts with a newline, the record's stamp and a tab. A block that is dropped leaves
--- its rows and trail on the shelf `retired`, so that an erasure still finds those results.
+-- its ids, marks and trail on the shelf `retired`, so that an erasure still finds those results.
 local function records_key(name) return 'flowcall:records:1:' .. name end
 local function part_key(block, part) return records_key(block .. ':' .. part) end
 local STATE, PLACES = records_key('state'), records_key('places')
 local DEFINITIONS, USES = records_key('definitions'), records_key('definition-uses')
+
+-- The block and the stamp of the latest record with this id.
+local function find_place(id) return string.match(call('HGET', PLACES, id) or '', '(%d+) (%d+)') end
 
 local function release_definition(row)
   local digest = string.match(row, '@(%x+)$')
@@ -17,14 +20,4 @@ local function release_definition(row)
     call('HDEL', USES, digest)
     call('HDEL', DEFINITIONS, digest)
   end
-end
-
--- Forgets where a record lies and the result that its id would give, and leaves the id used.
--- After a day an id may be another call's, which is left alone.
-local function forget_result(id, block, stamp)
-  if call('HGET', PLACES, id) ~= block .. ' ' .. stamp then return false end
-  call('HDEL', PLACES, id)
-  local digest = split_finished(call('GET', finished_key(id)) or '')
-  if digest then call('SET', finished_key(id), '1 ' .. digest .. ' . ', 'KEEPTTL') end
-  return digest ~= nil
 end

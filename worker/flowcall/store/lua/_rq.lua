@@ -13,6 +13,10 @@ local function remove_arguments(job, description)
     'description', description, 'origin', job.queue)
 end
 
+local function remove_labels(job)
+  call('HDEL', job_key(job.id), 'flowcall_conversation', 'meta')
+end
+
 local function set_worker_state(from, to)
   if call('HGET', worker_key, 'state') == from then call('HSET', worker_key, 'state', to) end
 end
@@ -54,7 +58,8 @@ local function tell_watchers(job, watchers, base64)
   end
 end
 
--- Gives args.result (args.result_base64 for RQ) to everyone who waits on these jobs.
+-- Gives args.result (args.result_base64 for RQ) to everyone who waits on these jobs. Notes in each
+-- job the entries that hold it: `result` in RQ's stream and `entry` in the replyTo stream.
 local function deliver(jobs)
   local streams = {}
   for _, job in ipairs(jobs) do
@@ -62,8 +67,8 @@ local function deliver(jobs)
     if fields[3] then -- else its owner has deleted it
       call('HSET', job_key(job.id), 'status', 'finished', 'ended_at', args.date,
         'worker_name', args.worker)
-      call('XADD', results_key(job.id), 'MAXLEN', 10, '*', 'type', 1, 'worker_name', args.worker,
-        'return_value', args.result_base64, 'execution_id', args.token,
+      job.result = call('XADD', results_key(job.id), 'MAXLEN', 10, '*', 'type', 1,
+        'worker_name', args.worker, 'return_value', args.result_base64, 'execution_id', args.token,
         'execution_started_at', (now - (args.run_ms or 0)) / 1000, 'execution_ended_at', now / 1000)
       local ttl = string.match(fields[1] or '', '^%-?%d+$')
       keep_outcome(job, 'finished', ttl and math.min(ttl, 3650 * DAY) or RESULT_TTL)
@@ -74,7 +79,9 @@ local function deliver(jobs)
       -- A key of another type there must not stop the step halfway.
       local key = 'flowcall:results:' .. job.stream
       local oldest = math.max(now - args.stream_age_ms, 0)
-      if not redis.pcall('XADD', key, 'MINID', oldest, '*', 'result', args.result).err then
+      local entry = redis.pcall('XADD', key, 'MINID', oldest, '*', 'result', args.result)
+      if not entry.err then
+        job.entry = entry
         call('PEXPIRE', key, args.stream_age_ms)
       end
     end

@@ -1,12 +1,12 @@
 -- Adds a sealed chunk to a running call's journal, once however often args.number is sent.
 local key = running_key(args.id)
-local running = call('HMGET', key, 'token', 'appended', 'cancelled')
+local running = call('HMGET', key, 'token', 'appended', 'cancelled', 'erased')
 if running[1] ~= args.token then return 'lost' end
 
 pass_memory_limit()
 if tonumber(args.number) > tonumber(running[2] or 0) then
   if args.sending and running[3] then return 'cancelled' end
-  call('RPUSH', journal_key(args.id), args.chunk)
+  if not running[4] then call('RPUSH', journal_key(args.id), args.chunk) end
   call('EXPIRE', journal_key(args.id), DAY)
   call('HSET', key, 'appended', args.number)
 end

@@ -34,18 +34,21 @@ if finished then
 end
 
 if not take_ticket(job) then return { 'gone' } end
-local cancelled = call('HGET', job_key(job.id), 'flowcall_cancelled')
+local cancelled, erased =
+  unpack(call('HMGET', job_key(job.id), 'flowcall_cancelled', 'flowcall_erased'))
 remove_arguments(job, args.description)
 start_execution(job, args.worker, args.token)
 set_worker_state('idle', 'busy')
 call('HSET', key, 'format', 1, 'digest', string.match(args.digests, '%S+'), 'epoch', 1,
   'token', args.token, 'worker', args.worker, 'call', args.call, 'queued_ms', args.queued_ms,
-  'jobs', cjson.encode({ job }))
+  'claimed_at', now, 'jobs', cjson.encode({ job }))
 call('EXPIRE', key, DAY)
 call('DEL', sent_key(args.id), journal_key(args.id))
 call('ZADD', leases_key(args.queue), now + args.lease_ms, args.id)
 if cancelled then call('HSET', key, 'cancelled', 1) end
-if args.conversation then
+if erased then -- perhaps after this worker had read the job
+  call('HSET', key, 'erased', 1, 'call', '')
+elseif args.conversation then
   call('HSET', key, 'conversation', args.conversation)
   call('SADD', conversation_key(args.conversation), args.id)
   call('EXPIRE', conversation_key(args.conversation), DAY)

@@ -4,6 +4,16 @@ pass_memory_limit()
 local block, doomed = args.block, {}
 for stamp in string.gmatch(args.stamps, '%d+') do doomed[stamp] = true end
 
+-- Forgets where a record lies and the result that its id would give, and leaves the id used.
+-- After a day an id may be another call's, which is left alone.
+local function forget_result(id, block, stamp)
+  if call('HGET', PLACES, id) ~= block .. ' ' .. stamp then return false end
+  call('HDEL', PLACES, id)
+  local digest = split_finished(call('GET', finished_key(id)) or '')
+  if digest then call('SET', finished_key(id), '1 ' .. digest .. ' . ', 'KEEPTTL') end
+  return digest ~= nil
+end
+
 local function remove_lines(part, on_removed)
   local lines = call('GET', part_key(block, part))
   if not lines then return end
@@ -44,8 +54,11 @@ remove_lines('trail', function(_, places)
       end
     end
   end
-  if entry and redis.pcall('XDEL', 'flowcall:results:' .. stream, entry) == 1 then
+  local key = entry and 'flowcall:results:' .. stream
+  if key and redis.pcall('XDEL', key, entry) == 1 then
     entries = entries + 1
+    -- Its name may be the conversation's. Consumer groups would go with it, and break readers.
+    if call('XLEN', key) == 0 and #call('XINFO', 'GROUPS', key) == 0 then call('DEL', key) end
   end
 end)
 return { results, jobs, entries, removed }

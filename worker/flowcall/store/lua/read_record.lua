@@ -1,6 +1,6 @@
 -- The row, head and detail of the latest record of args.id.
 -- include blocks
-local block, stamp = string.match(call('HGET', PLACES, args.id) or '', '(%d+) (%d+)')
+local block, stamp = find_place(args.id)
 if not block then return false end
 local sealed = call('HMGET', part_key(block, 'sealed'), stamp, stamp .. '+')
 if not sealed[1] then return false end

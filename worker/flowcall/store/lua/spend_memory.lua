@@ -1,4 +1,8 @@
 -- Marks a memory as resumed. The call that did so may ask again, as it does when it is recovered.
+-- include erased
+if erased_since(args.paused_at) then return 'erased' end
+if not args.id then return 1 end -- it was only asked about
+
 local key = 'flowcall:resumed:' .. args.memory
 local call_id, since = string.match(call('GET', key) or '', '^1 (%S+) (%d+)$')
 if not call_id then

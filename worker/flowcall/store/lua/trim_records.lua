@@ -6,14 +6,17 @@ local function age_ms(stamp) return now - stamp / 1000 end
 
 local function retire(shelf, block)
   local count, last = 0, block
-  for row in string.gmatch(call('GET', part_key(block, 'rows')) or '', '[^\n]+') do
-    release_definition(row)
-    count, last = count + 1, string.match(row, '%d+')
-  end
+  local rows = string.gsub(call('GET', part_key(block, 'rows')) or '',
+    '(%d+)\t([^\t]+)\t%d+\t%d+\t[^\t]+\t([^\n]*)', function(stamp, id, marks)
+      release_definition(marks)
+      count, last = count + 1, stamp
+      return stamp .. '\t' .. id .. '\t' .. string.match(marks, '[^@]*')
+    end)
+  call('SET', part_key(block, 'rows'), rows)
   call('UNLINK', part_key(block, 'sealed'), part_key(block, 'text'))
   call('ZREM', records_key(shelf), block)
   call('ZADD', records_key('retired'), block, block)
-  -- Results that were delivered a moment ago are still to be read, or asked for again.
+  -- Its results are held for a day yet, and an erasure must find them.
   call('ZADD', records_key('retired-since'), last, block)
   call('HINCRBY', STATE, shelf, -count)
   if call('HGET', STATE, shelf .. ':open') == block then call('HDEL', STATE, shelf .. ':open') end
@@ -37,7 +40,7 @@ local block = call('ZRANGEBYSCORE', records_key('retired-since'), '-inf',
   string.format('%.0f', (now - args.grace_ms) * 1000), 'LIMIT', 0, 1)[1]
 if block then
   for stamp, id in string.gmatch(call('GET', part_key(block, 'rows')) or '', '\n(%d+)\t([^\t]+)') do
-    forget_result(id, block, stamp)
+    if call('HGET', PLACES, id) == block .. ' ' .. stamp then call('HDEL', PLACES, id) end
   end
   call('UNLINK', part_key(block, 'rows'), part_key(block, 'trail'))
   call('ZREM', records_key('retired'), block)
