@@ -26,8 +26,8 @@ declare module "kernel" {
   /** The exports of another module, evaluated on first use. */
   export function load<T>(name: string): T;
 
-  /** Writes one line to the call's log. */
-  export function log(level: string, message: string): void;
+  /** Writes one line to the call's log. `template` is the text whose `%s` and the like it filled. */
+  export function log(level: string, message: string, template?: string): void;
 
   /** Adds a warning to the result; the same code and message count once. */
   export function warn(code: string, message: string): void;

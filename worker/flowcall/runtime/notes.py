@@ -1,5 +1,7 @@
 """What a function says on the side: log lines, warnings, tags and secrets to mask."""
 
+import re
+
 from flowcall.contract.limits import MAX_LOG_BYTES
 from flowcall.contract.result import LogLine, Notice
 from flowcall.runtime.masking import Masker
@@ -7,6 +9,7 @@ from flowcall.runtime.protocol import read_note
 
 _MOST_TAGS = 32
 _LONGEST_TAG = 256
+_DIRECTIVE = re.compile("%[sdifjoOc%]")
 
 
 class Notes:
@@ -14,7 +17,7 @@ class Notes:
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
-        self._lines: list[tuple[str, str, int, bool]] = []
+        self._lines: list[tuple[str, str, int, bool, str]] = []
         self._tags: dict[str, str] = {}
         self.warnings: list[Notice] = []
 
@@ -29,8 +32,8 @@ class Notes:
                     self._tags[name] = value
                 else:
                     self.warn("too_many_tags", f"A function may add {_MOST_TAGS} tags.")
-            case (kind, level, message, time):
-                self._lines.append((level, message, time, kind == "cut"))
+            case (kind, level, message, time, template):
+                self._lines.append((level, message, time, kind == "cut", template))
 
     def warn(self, code: str, message: str) -> None:
         notice = Notice(code=code, message=message)
@@ -40,8 +43,12 @@ class Notes:
     def masked_logs(self, start_time: int) -> list[LogLine]:
         lines = []
         room = MAX_LOG_BYTES
-        for level, written, time, cut in self._lines:
-            masked = (self._masker.cut_text if cut else self._masker.text)(written).encode()
+        for level, written, time, cut, template in self._lines:
+            hide = self._masker.cut_text if cut else self._masker.text
+            # A secret with a `%d` in it has been filled in, and can be found only in the template.
+            if template and _DIRECTIVE.findall(hide(template)) != _DIRECTIVE.findall(template):
+                written = f"{hide(template)} (values left out: a secret was read as a format)"
+            masked = hide(written).encode()
             message = masked[:room].decode(errors="ignore")
             lines.append(LogLine(level=level, message=message, at_ms=max(time - start_time, 0)))
             room -= len(masked) + 1

@@ -47,7 +47,7 @@ class StepOutput:
 
 
 Note = (
-    tuple[Literal["log", "cut"], Annotated[str, Field(max_length=16)], str, Millis]
+    tuple[Literal["log", "cut"], Annotated[str, Field(max_length=16)], str, Millis, str]
     | tuple[Literal["warn"], Annotated[str, Field(pattern="^[a-z_]{1,64}$")], str]
     | tuple[Literal["tag"], str, str]
     | tuple[Literal["mask"], Any]

@@ -18,12 +18,14 @@ export function setQuiet(quiet: boolean): void {
   replaying = quiet;
 }
 
-export function log(level: string, message: string): void {
+export function log(level: string, message: string, template = ""): void {
   if (replaying || logRoom < 0) return;
-  let text = encode(["log", level, message.slice(0, logRoom + 1), now()]);
+  const line = (kind: string, most: number) =>
+    encode([kind, level, message.slice(0, most), now(), template.slice(0, most)]);
+  let text = line("log", logRoom + 1);
   if (text.length > logRoom) {
-    const kept = (logRoom * Math.min(message.length, logRoom)) / text.length;
-    text = encode(["cut", level, message.slice(0, kept), now()]);
+    const longest = Math.max(message.length, template.length);
+    text = line("cut", (logRoom * Math.min(longest, logRoom)) / text.length);
     logRoom = 0;
   }
   logRoom -= text.length;

@@ -15,11 +15,17 @@ export function inspect(value: unknown): string {
   return showOrdinary(value) ?? tools().inspectFully(value);
 }
 
+/** The first value, if the others may be filled into it. */
+export function templateOf(values: unknown[]): string {
+  const first = values[0];
+  return values.length > 1 && typeof first === "string" && first.includes("%") ? first : "";
+}
+
 export function writer(level: string): Method {
   return (...values) => {
-    const first = values[0];
-    if (group.indent || (values.length > 1 && typeof first === "string" && first.includes("%"))) {
-      log(level, tools().format(values, group.indent));
+    const template = templateOf(values);
+    if (group.indent || template) {
+      log(level, tools().format(values, group.indent), template);
     } else {
       log(
         level,

@@ -1,12 +1,12 @@
-import { load, now } from "kernel";
+import { load, log, now } from "kernel";
 import { format, full, safely } from "./format";
 
-const { group, writer } = load<typeof import("../console")>("console");
+const { group, templateOf, writer } = load<typeof import("../console")>("console");
 
 const counts = new Map<string, number>();
 const timers = new Map<string, number>();
 
-const [write, warn, error] = ["log", "warn", "error"].map(writer);
+const [write, warn] = ["log", "warn"].map(writer);
 const writeBlock = (text: string) => write(text.replaceAll("\n", `\n${group.indent}`));
 const nameOf = (label: unknown = "default") => safely(() => String(label));
 const ignore = () => {};
@@ -14,6 +14,11 @@ const ignore = () => {};
 function startGroup(...values: unknown[]): void {
   if (values.length) write(...values);
   group.indent += "  ";
+}
+
+function writeHeaded(level: string, heading: string, values: unknown[], tail = ""): void {
+  const text = values.length ? `: ${format(values)}` : "";
+  log(level, group.indent + heading + text + tail, templateOf(values));
 }
 
 function timeLog(label?: unknown, ...values: unknown[]): void {
@@ -39,10 +44,10 @@ export const methods = {
   },
   trace(...values: unknown[]): void {
     const frames = safely(() => `${new Error().stack}`.replace(/^.*/, ""));
-    error(`Trace${values.length ? `: ${format(values)}` : ""}${frames}`);
+    writeHeaded("error", "Trace", values, frames);
   },
   assert(condition?: unknown, ...values: unknown[]): void {
-    if (!condition) warn(`Assertion failed${values.length ? `: ${format(values)}` : ""}`);
+    if (!condition) writeHeaded("warn", "Assertion failed", values);
   },
   group: startGroup,
   groupCollapsed: startGroup,
