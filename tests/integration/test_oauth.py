@@ -5,6 +5,7 @@ import base64
 import itertools
 import json
 import threading
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl
@@ -160,6 +161,10 @@ class Caller:
 
     def __init__(self, transport):
         self.transport = transport
+        self.troubled = False
+
+    def note_passing_trouble(self):
+        self.troubled = True
 
     async def send(self, request):
         return await self.transport.send(request, None)
@@ -205,6 +210,32 @@ async def test_one_calls_request_limit_does_not_fail_another(client, caller):
     asking = (effect.plan(client, scope).perform() for scope in (Spent(None), caller))
     refused, given = await asyncio.gather(*asking, return_exceptions=True)
     assert (str(refused), given) == ("too many requests", "token-number-1")
+
+
+@pytest.mark.parametrize(
+    ("answer", "passing"),
+    [(Answer(status=503), True), (Answer(reset=True), True), (Answer(status=401), False)],
+)
+async def test_a_call_that_joins_a_failed_request_shares_its_trouble(
+    server, client, caller, answer, passing
+):
+    server.routes["/token"] = answer
+    effect, joiner = oauth.OAuthEffect(), Caller(None)
+    asking = (effect.plan(client, scope).perform() for scope in (caller, joiner))
+    failures = await asyncio.gather(*asking, return_exceptions=True)
+    assert [type(failure) for failure in failures] == [EffectError] * 2
+    assert (caller.troubled, joiner.troubled) == (passing, passing)
+
+
+def test_every_call_that_waited_for_a_busy_server_is_retryable(ask, server):
+    def busy(_):
+        time.sleep(0.2)  # for the others to join; one that is too late sends its own
+        return Answer(status=503)
+
+    server.routes["/token"] = busy
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: ask(), range(4)))
+    assert [result.error.retryable for result in results] == [True] * 4
 
 
 async def test_the_token_unused_for_longest_makes_room(client, caller, monkeypatch):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+PASSING_FAILURES = frozenset({"dns", "refused", "connect", "reset", "timeout", "proxy", "busy"})
+PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,10 @@ class Scope(Protocol):
 
     def now(self) -> float:
         """The clock that the function sees, in epoch milliseconds."""
+        ...
+
+    def note_passing_trouble(self) -> None:
+        """Says that an upstream failed in a way that may be over by the next try."""
         ...
 
     async def send(self, request: HttpRequest) -> HttpResponse:

@@ -8,12 +8,15 @@ from urllib.parse import urlsplit
 
 from flowcall.contract.limits import MAX_REQUESTS
 from flowcall.exceptions import EffectError
-from flowcall.runtime.effect import HttpRequest, HttpResponse, Transport
+from flowcall.runtime.effect import (
+    PASSING_FAILURES,
+    PASSING_STATUSES,
+    HttpRequest,
+    HttpResponse,
+    Transport,
+)
 from flowcall.runtime.journal import RequestRecord, Transcript
 from flowcall.runtime.world import World
-
-_PASSING_FAILURES = frozenset({"dns", "refused", "connect", "reset", "timeout", "proxy"})
-_PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
 
 @dataclass(slots=True)
@@ -45,7 +48,7 @@ class RequestLog:
             response = await self.transport.send(request, self.allowed_hosts)
         except EffectError as error:
             record.error = error.reason
-            self.met_passing_trouble |= error.reason in _PASSING_FAILURES
+            self.met_passing_trouble |= error.reason in PASSING_FAILURES
             raise
         except asyncio.CancelledError:
             record.error = "unanswered"
@@ -53,7 +56,7 @@ class RequestLog:
         finally:
             record.duration_ms = round((time.perf_counter() - began) * 1000)
         record.status = response.status
-        self.met_passing_trouble |= response.status in _PASSING_STATUSES
+        self.met_passing_trouble |= response.status in PASSING_STATUSES
         return response
 
 
@@ -74,6 +77,9 @@ class AskScope:
 
     def now(self) -> float:
         return self.time
+
+    def note_passing_trouble(self) -> None:
+        self.log.met_passing_trouble = True
 
     async def send(self, request: HttpRequest) -> HttpResponse:
         return await self.log.send(request)

@@ -16,7 +16,14 @@ from pydantic import Field
 
 from flowcall.contract.json_text import read_json, write_json
 from flowcall.exceptions import EffectError
-from flowcall.runtime.effect import HttpRequest, HttpResponse, Plan, Scope
+from flowcall.runtime.effect import (
+    PASSING_FAILURES,
+    PASSING_STATUSES,
+    HttpRequest,
+    HttpResponse,
+    Plan,
+    Scope,
+)
 from flowcall.runtime.effects.arguments import Arguments
 from flowcall.runtime.egress import check_allowed_hosts
 
@@ -77,10 +84,16 @@ class OAuthEffect:
         outgoing = asked.to_request(url.href)
 
         async def perform() -> str:
-            # A call that may not reach the server gets its refusal, not another call's token.
-            if scope.mocked or not _may_reach(url, scope):
-                return (await self._request(outgoing, scope)).text
-            return (await self._shared(outgoing, scope, asked.rejected_token)).text
+            try:
+                # A call that may not reach the server gets its refusal, not another call's token.
+                if scope.mocked or not _may_reach(url, scope):
+                    return (await self._request(outgoing, scope)).text
+                return (await self._shared(outgoing, scope, asked.rejected_token)).text
+            except EffectError as error:
+                # The request may have been another call's, and be on that call's record alone.
+                if error.reason in PASSING_FAILURES:
+                    scope.note_passing_trouble()
+                raise
 
         # Not `unsafe`, POST though it is: asking twice for a token harms nobody.
         # The client's id and secret are left out of `detail`, since they rotate during a pause.
@@ -134,14 +147,15 @@ class OAuthEffect:
                 response = await scope.send(request)
         except TimeoutError:
             message = f"oauth.token: {server} did not answer in {_REQUEST_SECONDS} seconds."
-            raise EffectError(message, name="TimeoutError") from None
+            raise EffectError(message, name="TimeoutError", reason="timeout") from None
         answer: dict[str, Any] = {}
         with suppress(ValueError, TypeError):
             answer = dict(read_json(response.body.decode("utf-8-sig")))
         text = answer.get("access_token")
         if response.status // 100 != 2 or not _is_text(text, MAX_TEXT_CHARACTERS):
             why = _describe_refusal(request, response, answer)
-            raise EffectError(f"oauth.token: {server} answered {why}", name="Error")
+            reason = "busy" if response.status in PASSING_STATUSES else "failed"
+            raise EffectError(f"oauth.token: {server} answered {why}", name="Error", reason=reason)
         lifetime = _lifetime(answer.get("expires_in"))
         return _Token(str(text), sent_at + lifetime - min(_EXPIRY_MARGIN_SECONDS, lifetime / 2))
 
