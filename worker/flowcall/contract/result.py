@@ -63,6 +63,8 @@ class Reply(WireModel):
 
     text: str
     data: Any = None
+    secret: bool = Field(default=False, exclude_if=lambda secret: not secret)
+    """The answer must not be shown or kept. The key is there only when it is true."""
 
 
 class Result(WireModel):

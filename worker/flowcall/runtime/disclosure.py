@@ -17,6 +17,7 @@ class Disclosure:
         self.masker = Masker()
         self.names = Masker()
         """Knows the static secrets alone, which are the ones that get rotated."""
+        self.static_secrets: dict[str, Any] = {}
 
     def learn_inputs(self, parameters: Any, context: Any, static_parameters: Any) -> None:
         definition = self._definition
@@ -30,6 +31,7 @@ class Disclosure:
                 self.masker.add(secret, path)
                 if kind == "staticParameters":
                     self.names.add(secret, path)
+                    self.static_secrets[path] = secret
                 else:
                     self._holds_personal_secret = True
 

@@ -10,6 +10,7 @@ from typing import Any
 from flowcall.contract.call import Call
 from flowcall.contract.definition import Definition
 from flowcall.contract.json_text import write_json
+from flowcall.exceptions import CallError
 from flowcall.runtime.effect import Transport
 from flowcall.runtime.journal import Journal, Origin, Transcript
 from flowcall.runtime.world import World
@@ -57,3 +58,7 @@ class Circumstances:
     mocks: Transport | None = None
     answers: list[str] = field(default_factory=list)
     recording: Transcript | None = None
+
+    def check_cancelled(self) -> None:
+        if self.cancelled and self.cancelled.is_set():
+            raise CallError("cancelled", "The call was cancelled.")

@@ -1,6 +1,7 @@
 """A paused function's memory: its journal, sealed, for the caller to keep."""
 
 import base64
+import re
 import secrets
 import zlib
 from dataclasses import dataclass, field
@@ -77,6 +78,9 @@ def seal_memory(keyring: Keyring, memory: Memory) -> str:
 
 
 def open_memory(keyring: Keyring, text: str) -> Memory:
+    if re.match(r"fcm\d+\.", text) and not text.startswith(_PREFIX):
+        message = "The memory was altered, or made by a newer flowcall. Upgrade every worker."
+        raise CallError("cannot_resume", message)
     try:
         sealed = base64.urlsafe_b64decode(text[len(_PREFIX) : MAX_MEMORY_BYTES] + "==")
         # The decoder overlooks stray characters, which would let one memory pass as many.

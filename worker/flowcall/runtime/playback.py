@@ -82,7 +82,8 @@ class Playback:
         if isinstance(operation.what, Plan):
             for secret in operation.what.secrets_in(value):
                 self._masker.add(secret)
-        elif isinstance(operation.what, Question) and value["secret"]:
+        elif isinstance(operation.what, Question) and (value["secret"] or operation.what.secret):
+            value["secret"] = True  # an edit may have made it one
             self._masker.add(value["answer"])
 
 

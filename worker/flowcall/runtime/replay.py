@@ -5,6 +5,9 @@ from flowcall.runtime.journal import Entry
 from flowcall.runtime.operations import Operation, Question, Timer
 from flowcall.runtime.playback import Playback, due_time, entry_for, error_outcome
 
+# An edit that polls for ever would otherwise be fed timers until the call timed out.
+_MOST_NEW_TIMERS = 200
+
 
 class DivergenceError(CallError):
     """The function did not ask for what the journal says that it did."""
@@ -25,8 +28,9 @@ async def catch_up(playback: Playback, *, keep_last: bool, same_source: bool) ->
         return
     if not playback.started:
         await playback.advance(0)
+    most = len(entries) + _MOST_NEW_TIMERS
     while playback.position < len(entries):
-        if not _align(playback):
+        if len(entries) > most or not _align(playback):
             entry = entries[playback.position]
             raise DivergenceError(_difference(playback, entry, _unrecorded(playback)))
         if keep_last and playback.position == len(entries) - 1:

@@ -3,62 +3,75 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from flowcall.contract.json_text import write_json
+from flowcall.contract.limits import MAX_OUTPUT_BYTES, describe_excess
 from flowcall.exceptions import CallError, EffectError
+from flowcall.runtime.disclosure import Disclosure
 from flowcall.runtime.invocation import Circumstances, Invocation
 from flowcall.runtime.journal import Entry, Transcript
 from flowcall.runtime.live import Live
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking import MASK, Masker
 from flowcall.runtime.memory import Memory, check_memory, open_memory, seal_memory
 from flowcall.runtime.notes import Notes
 from flowcall.runtime.operations import UNADDRESSED, Operation, Question, Timer
 from flowcall.runtime.playback import Playback, entry_for, error_outcome
 from flowcall.runtime.replay import catch_up
 from flowcall.runtime.services import Services
+from flowcall.runtime.stand_ins import StandIns
 
 _HISTORY_KEPT = 64_000
+_LIMITS = frozenset({"cpu_limit", "memory_limit", "limit_exceeded"})
 
 
 @dataclass(frozen=True, slots=True)
 class Pause:
     text: str
     data: Any
+    secret: bool
     memory: str | None = None
     """A replay's pause has none, so nobody can go on from it."""
 
 
 class Dialogue:
     def __init__(
-        self, services: Services, invocation: Invocation, masker: Masker, notes: Notes
+        self, services: Services, invocation: Invocation, disclosure: Disclosure, notes: Notes
     ) -> None:
         self._services = services
         self._invocation = invocation
-        self._masker = masker
+        self._disclosure = disclosure
+        self._masker = disclosure.masker
         self._notes = notes
         self._memory: Memory | None = None
         self.spent = False
         """The call has used up its memory, so sending it again cannot help."""
         self.waiting_for: str | None = None
+        self.model_may_recover = False
 
-    def open(self) -> Transcript | None:
+    def open(self, *, recovered: bool) -> Transcript | None:
         """The journal in the call's memory, with the pending reply settled as the call says."""
         invocation, world = self._invocation, self._services.world
         resume = invocation.call.resume
         if resume is None:
             return None
         memory = self._memory = open_memory(self._services.keyring, resume.memory)
+        if recovered:  # it was checked and spent, and the call's own journal has gone further
+            self.spent = not resume.again
+            return None
         check_memory(memory, invocation.call, invocation.definition.id, world.now())
         transcript = memory.transcript
         transcript.resumed_at = len(transcript.entries) - 1
         pending = transcript.entries[-1]
-        pending.time = max(world.now(), pending.time)
         pending.seed = world.new_seed()
+        pending.time = max(world.now(), pending.time)
         if resume.cancel:
             pending.outcome = error_outcome("AbortError", "The reply was cancelled.")
         else:
             pending.outcome["value"]["answer"] = resume.text
+            if pending.outcome["value"]["secret"]:
+                self._masker.add(resume.text)  # even if the resume is refused
         return transcript
 
-    async def resume(self, playback: Playback, source: str) -> None:
+    async def resume(self, playback: Playback, source: str, how: Circumstances) -> None:
         """Replays up to the pending reply, and only then spends the memory."""
         invocation, transcript = self._invocation, playback.transcript
         origin = transcript.origin
@@ -68,8 +81,15 @@ class Dialogue:
                 "cannot_resume",
                 "The source has changed, and a past or pending reply has no address to find it by.",
             )
+        transcript.entries = self._stand_ins(transcript).take_out(transcript.entries)
         playback.machine.renew_budget(transcript.runs)
-        await catch_up(playback, keep_last=True, same_source=not edited)
+        try:
+            await catch_up(playback, keep_last=True, same_source=not edited)
+        except CallError as error:
+            if not edited or error.code not in _LIMITS:
+                raise
+            message = f"The function no longer reaches {transcript.entries[-1].label}."
+            raise CallError("cannot_resume", f"{message} {error.message}") from None
         pending = transcript.entries[-1]
         _check_waits_only_for(playback, pending)
         question = playback.operations.by_id[pending.ask].what
@@ -79,13 +99,14 @@ class Dialogue:
         call = invocation.call
         again = bool(call.resume and call.resume.again)
         assert self._memory
+        how.check_cancelled()
+        self.spent = not again  # from here on, since a time-out may cut the ledger's answer off
         if not await self._services.ledger.spend(self._memory, call.id or "", again=again):
             raise CallError(
                 "cannot_resume",
                 "This memory has been resumed already. Go on from the memory that call returned, "
                 "or set resume.again.",
             )
-        self.spent = not again
         origin.source, origin.version = source, invocation.version
         origin.static_revision = invocation.static_revision
         playback.machine.renew_budget()
@@ -96,25 +117,31 @@ class Dialogue:
         """The pause, or None if the reply is settled and the function goes on."""
         question = operation.what
         assert isinstance(question, Question)
+        if (size := len(write_json([question.text, question.data]))) > MAX_OUTPUT_BYTES:
+            excess = describe_excess(size, MAX_OUTPUT_BYTES)
+            raise CallError("limit_exceeded", f"The reply is {excess}.")
         try:
             said = question.text if how.mocks else await self._word(question, transcript)
         except EffectError as error:
+            self.model_may_recover |= error.reason == "busy"
             live.record(operation, error_outcome(error.name, str(error)))
             return None
-        value = {"said": said, "secret": question.secret, "answer": None}
+        how.check_cancelled()
+        value = {"said": self._masker.text(said), "secret": question.secret, "answer": None}
         if how.answers:
+            seed = self._services.world.new_seed()
             live.record(operation, {"value": value | {"answer": how.answers.pop(0)}})
-            transcript.entries[-1].seed = self._services.world.new_seed()
+            transcript.entries[-1].seed = seed
             return None
         pending = entry_for(operation, {"value": value}, transcript.time)
-        return Pause(said, question.data, self._seal(transcript, pending))
+        return Pause(said, question.data, question.secret, self._seal(transcript, pending))
 
     async def _word(self, question: Question, transcript: Transcript) -> str:
         if question.mode == "reply":
             return question.text
         messages = self._history()
         for reply in _replies(transcript):
-            answer = "[secret]" if reply["secret"] else reply["answer"]
+            answer = MASK if reply["secret"] else reply["answer"]
             messages.append({"role": "assistant", "content": reply["said"]})
             messages.append({"role": "user", "content": answer})
         self.waiting_for = "while waiting for the model"
@@ -139,17 +166,29 @@ class Dialogue:
         while sum(len(message["content"]) for message in history) > _HISTORY_KEPT:
             del history[: len(history) // 4 + 1]
         earlier_tags = self._memory.tags if self._memory else {}
+        entries = self._stand_ins(transcript).put_in([*transcript.entries, pending])
         memory = Memory(
             function_id=invocation.definition.id,
             conversation_id=invocation.call.conversation_id,
             tags={**earlier_tags, **invocation.call.tags, **self._notes.masked_tags()},
             paused_at=self._services.world.now(),
-            history=history,
-            transcript=replace(
-                transcript, entries=[*transcript.entries, pending], intents={}, requests=[]
-            ),
+            history=self._masker.value(history),
+            transcript=replace(transcript, entries=entries, intents={}, requests=[]),
         )
         return seal_memory(self._services.keyring, memory)
+
+    def _stand_ins(self, transcript: Transcript) -> StandIns:
+        return StandIns(self._disclosure.static_secrets, transcript.origin.seed)
+
+
+def shown_resume(transcript: Transcript, masker: Masker) -> dict[str, Any] | None:
+    """What the call resumed with, as a job record may show it."""
+    if transcript.resumed_at is None:
+        return None
+    reply = transcript.entries[transcript.resumed_at].outcome.get("value")
+    if reply is None:
+        return {"cancel": True}
+    return {"text": MASK if reply["secret"] else masker.text(reply["answer"])}
 
 
 def holds_secret_answer(transcript: Transcript, masker: Masker) -> bool:

@@ -25,7 +25,7 @@ class Report:
     tags: dict[str, str] = field(default_factory=dict)
     """The call's, and those that the function added."""
     inputs: dict[str, Any] = field(default_factory=dict)
-    """`parameters`, `context` and `staticParameters`."""
+    """`parameters`, `context` and `staticParameters`; and for a resumed call `resume`."""
     masked_context_additions: dict[str, Any] = field(default_factory=dict)
     cpu_ms: float = 0
     recording: bytes | None = None
@@ -34,6 +34,8 @@ class Report:
     """Why there is no recording."""
     divergence: str | None = None
     """In a replay, the first place where the function departed from the recording."""
+    unused_answers: int = 0
+    """In a mocked run, how many answers no reply took."""
 
 
 def write_recording(transcript: Transcript, own_static_parameters: dict[str, Any]) -> bytes:

@@ -16,7 +16,7 @@ from flowcall.runtime.masking import MAX_SECRETS
 from flowcall.runtime.notes import Notes
 from flowcall.runtime.operations import Operations, Timer
 from flowcall.runtime.protocol import Ending
-from flowcall.runtime.replies import Pause, holds_secret_answer
+from flowcall.runtime.replies import Pause, holds_secret_answer, shown_resume
 from flowcall.runtime.report import Report, masked_requests, write_recording
 
 Outcome = Output | Pause | CallError
@@ -77,6 +77,8 @@ class Reporter:
         )
         if transcript and report.inputs:
             report.recording, report.unreplayable = self._recording(transcript, report.inputs)
+            if resume := shown_resume(transcript, disclosure.masker):
+                report.inputs["resume"] = resume
         return report
 
     def _masked(self, outcome: Outcome, transcript: Transcript | None) -> dict[str, Any]:
@@ -88,7 +90,8 @@ class Reporter:
         if isinstance(outcome, CallError):
             return {"status": "error", "error": describe_failure(outcome, transcript, masker)}
         if isinstance(outcome, Pause):
-            reply = Reply(text=masker.text(outcome.text), data=masker.value(outcome.data))
+            text, data = masker.text(outcome.text), masker.value(outcome.data)
+            reply = Reply(text=text, data=data, secret=outcome.secret)
             return {"status": "paused", "reply": reply, "memory": outcome.memory}
         return {
             "status": "ok",

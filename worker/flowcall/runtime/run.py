@@ -42,7 +42,7 @@ class Run:
         self._disclosure = Disclosure(invocation.definition)
         self._notes = Notes(self._disclosure.masker)
         self._machine = Machine(services.pool, self._limits, self._notes.read)
-        self._dialogue = Dialogue(services, invocation, self._disclosure.masker, self._notes)
+        self._dialogue = Dialogue(services, invocation, self._disclosure, self._notes)
         self._reporter = Reporter(invocation, self._disclosure, self._notes)
         self._transcript: Transcript | None = None
         self._live: Live | None = None
@@ -61,6 +61,7 @@ class Run:
             run_ms = (time.perf_counter() - began) * 1000
             report = self._reporter.report(outcome, self._transcript, run_ms)
             report.cpu_ms, report.divergence = self._machine.cpu_ms, self._divergence
+            report.unused_answers = len(self._how.answers)
             return report
         finally:
             self._machine.close()
@@ -111,7 +112,7 @@ class Run:
 
     async def _run(self) -> Outcome:
         services, how, definition = self._services, self._how, self._invocation.definition
-        resumed = self._dialogue.open()
+        resumed = self._dialogue.open(recovered=bool(how.recovered))
         earlier = self._transcript or how.recording or resumed
         inputs = self._prepare_inputs(earlier.origin if earlier else None)
         source = source_digest(definition)
@@ -137,19 +138,20 @@ class Run:
         }
         playback = Playback(self._machine, operations, transcript, self._disclosure.masker, start)
         if how.recording:
+            self._machine.renew_budget(transcript.runs)
             self._divergence, question = await replay_offline(playback)
-            pause = Pause(question.text, question.data) if question else None
+            pause = Pause(question.text, question.data, question.secret) if question else None
         else:
             if how.recovered:
                 await self._recover(playback)
             elif resumed:
-                await self._dialogue.resume(playback, source)
+                await self._dialogue.resume(playback, source, how)
             pause = await self._go_live(playback)
         if pause:
             return pause
         if operations.ending is None:
             raise CallError("exception", self._divergence or NEVER_SETTLES)
-        troubled = requests.met_passing_trouble
+        troubled = requests.met_passing_trouble or self._dialogue.model_may_recover
         return self._reporter.check_ending(operations.ending, operations, troubled=troubled)
 
     async def _go_live(self, playback: Playback) -> Pause | None:

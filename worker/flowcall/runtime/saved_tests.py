@@ -47,11 +47,16 @@ async def run_saved_test(runtime: Runtime, definition: Definition, test: SavedTe
         Invocation(call=call, definition=definition), mocks, test.answers
     )
     problems = [f"no mock answers {label}" for label in mocks.unmatched]
-    error = report.result.error
+    error, reply = report.result.error, report.result.reply
     if error and "error" not in test.expect and test.expect.get("status") != "error":
         problems.append(f"the call failed with {error.code}: {error.message}")
+    elif reply and "reply" not in test.expect and test.expect.get("status") != "paused":
+        problems.append(f"no answer is left for the reply {_show(reply.text)}")
     else:
         problems += _differences(test.expect, report.result.to_wire(), "")
+        if unused := report.unused_answers:
+            given = len(test.answers)
+            problems.append(f"the function took only {given - unused} of the {given} answers")
     return TestOutcome(test.name, problems, report)
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from flowcall.exceptions import EffectError
+from flowcall.runtime.effect import PASSING_STATUSES
 from flowcall.settings import Settings
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ _ROLE = (
     "briefly and in plain text."
 )
 _MOST_TOKENS = 300
+_MOST_CHARACTERS = 4000  # some servers ignore the limit on tokens
 _SENTENCE_END = re.compile(r"(?<=[.!?…。？！])\s+|(?<=[。？！])|\n+")  # noqa: RUF001
 _GARBLED = 0.75
 
@@ -67,21 +69,25 @@ class Model:
         if messages[-1]["role"] != "user":
             # Many servers refuse a conversation that does not end with the user.
             messages.append({"role": "user", "content": "(Write your next message.)"})
+        reason = "busy"
         try:
             async with asyncio.timeout(settings.model_timeout):
                 answer = await self._client.chat.completions.create(
                     model=settings.model, messages=messages, max_completion_tokens=_MOST_TOKENS
                 )
-            return (answer.choices[0].message.content or "").strip()
+            return (answer.choices[0].message.content or "")[:_MOST_CHARACTERS].strip()
         except (TimeoutError, APITimeoutError):
             problem = f"did not answer within {settings.model_timeout:g} s (FLOWCALL_MODEL_TIMEOUT)"
         except APIStatusError as error:
             problem = f"answered with status {error.status_code}"
+            if error.status_code not in PASSING_STATUSES:
+                reason = "failed"
         except APIError:
             problem = "cannot be reached (FLOWCALL_MODEL_URL)"
         except (AttributeError, IndexError, TypeError, ValueError):
             problem = "answered with something other than a chat completion"
-        raise EffectError(f"The model {problem}.", name="ModelError")
+            reason = "failed"
+        raise EffectError(f"The model {problem}.", name="ModelError", reason=reason)
 
 
 def with_suffix(text: str, suffix: str) -> str:
@@ -95,7 +101,9 @@ def _first_try(text: str, suffix: str) -> int:
     if not words:
         return text.find(suffix) if suffix and suffix in text else len(text)
     # Letter case, spacing and punctuation aside.
-    exact = re.search(r"(?<!\w)" + r"\W*".join(map(re.escape, words)) + r"(?!\w)", text, re.I)
+    loose = r"\W*".join(map(re.escape, words))
+    opening = re.escape(suffix[: suffix.index(words[0])].strip())
+    exact = re.search(rf"(?:{opening}\s*)?(?<!\w){loose}(?!\w)|{re.escape(suffix)}", text, re.I)
     end = exact.start() if exact else len(text)
     starts = [0, *(match.end() for match in _SENTENCE_END.finditer(text[:end]))]
     wanted = _letters(suffix)
