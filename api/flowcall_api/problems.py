@@ -8,6 +8,7 @@ from typing import Any
 import structlog
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from pydantic import ConfigDict
 from redis.exceptions import RedisError
 from starlette.exceptions import HTTPException
@@ -111,6 +112,11 @@ def as_problem(request: Request, error: Exception) -> ProblemError:
     match error:
         case ProblemError():
             return error
+        case HTTPException(status_code=405):
+            allowed = _list_methods(request)
+            return ProblemError(405, f"This path takes {allowed}.", headers={"Allow": allowed})
+        case HTTPException(status_code=404):
+            return ProblemError(404, "There is no such route. /docs lists them.")
         case HTTPException():
             return ProblemError(error.status_code, error.detail, headers=error.headers)
         case RequestValidationError():
@@ -142,6 +148,13 @@ def as_problem(request: Request, error: Exception) -> ProblemError:
     cause = str(error) if isinstance(error, FlowcallError) else "Something went wrong."
     detail = f"{cause} The API's log has the details, under the reference {reference}."
     return ProblemError(500, detail, code="internal", reference=reference)
+
+
+def _list_methods(request: Request) -> str:
+    """The router itself names only those of the first route that has the path."""
+    routes = iter_route_contexts(request.app.routes)
+    here = [route for route in routes if route.path_regex.match(request.scope["path"])]
+    return ", ".join(sorted({method for route in here for method in route.methods or ()}))
 
 
 def _list_mistakes(request: Request, error: RequestValidationError) -> list[wording.Problem]:

@@ -10,6 +10,9 @@ from pydantic.alias_generators import to_camel
 
 from flowcall_api.auth import ROLES, Requirement, Role, public
 from flowcall_api.bodies import JsonRequest
+from flowcall_api.problems import invalid
+
+_REPEATABLE = {"tag"}
 
 
 class GuardedRoute(APIRoute):
@@ -33,6 +36,8 @@ class GuardedRoute(APIRoute):
                 request.state.caller = caller
                 for requirement in requirements:
                     requirement.check(caller)
+            if request.scope["query_string"]:
+                _refuse_repeats(request)
             return await handle(JsonRequest.of(request))
 
         return guarded
@@ -53,6 +58,14 @@ def new_router(tag: str, **options: Any) -> APIRouter:
         generate_unique_id_function=lambda route: to_camel(route.name),
         **options,
     )
+
+
+def _refuse_repeats(request: Request) -> None:
+    """FastAPI would keep the last value, and answer another question than was asked."""
+    seen: dict[str, str] = {}
+    for name, value in request.query_params.multi_items():
+        if seen.setdefault(name, value) != value and name not in _REPEATABLE:
+            raise invalid([((name,), "may be given only once")])
 
 
 def _dependencies(dependant: Dependant) -> Iterator[object]:

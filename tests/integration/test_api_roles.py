@@ -1,0 +1,75 @@
+"""Every route that the app has, against every role."""
+
+import re
+
+import pytest
+from fastapi import Depends, FastAPI
+from fastapi.routing import iter_route_contexts
+
+from flowcall_api.app import create_app
+from flowcall_api.auth import public
+from flowcall_api.routing import new_router
+from tests.support.http import API_KEYS, ROLES, ok, problem
+
+# Written apart from the routes, so that a change to who may do what takes two edits.
+# An admin may do everything.
+WHO_MAY = {
+    "anybody": """
+        GET /healthz, GET /readyz, GET /openapi.json, GET /docs, GET /docs/{name}
+    """,
+    "engine author oncall": "GET /v1/me",
+    "engine": """
+        POST /v1/calls, DELETE /v1/calls, GET /v1/calls/{id}, DELETE /v1/calls/{id},
+        GET /v1/tools, POST /mcp
+    """,
+    "author oncall": """
+        GET /v1/jobs, GET /v1/jobs/summary, GET /v1/jobs/tail, GET /v1/jobs/{id},
+        GET /v1/jobs/{id}/definition, GET /v1/changes
+    """,
+    "oncall": "GET /v1/queues, GET /metrics, POST /v1/erasures",
+}
+ALLOWED = {
+    tuple(route.split()): roles.split()
+    for roles, routes in WHO_MAY.items()
+    for route in routes.split(",")
+}
+
+
+@pytest.fixture(scope="module")
+def routes(api):
+    app = create_app(api.deployment.settings(api_keys=API_KEYS))
+    contexts = iter_route_contexts(app.routes)
+    return {(method, each.path) for each in contexts for method in each.methods or ["MOUNT"]}
+
+
+def test_every_route_has_its_line(routes):
+    assert routes == ALLOWED.keys()
+
+
+@pytest.mark.parametrize("role", [*ROLES, "anonymous"])
+def test_a_role_gets_what_it_may_and_no_more(api, routes, role):
+    for method, path in sorted(routes):
+        allowed = ALLOWED.get((method, path), [])
+        may = role in (*allowed, "admin") or allowed == ["anybody"]
+        with getattr(api, role).stream(method, re.sub(r"{[^}]+}", "404", path)) as answer:
+            if may:
+                assert answer.status_code not in (401, 403, 405, 500), (method, path)
+            else:
+                answer.read()
+                assert answer.status_code in (401, 403), (method, path)
+                problem(answer, 401 if role == "anonymous" else 403)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_key_is_told_its_role(api, role):
+    identity = ok(getattr(api, role).get("/v1/me"))
+    assert identity["role"] == role
+    assert re.fullmatch(f"{role}:[0-9a-f]{{8}}", identity["name"])
+
+
+def test_a_route_cannot_forget_its_roles():
+    router = new_router("Test")
+    router.get("/open", dependencies=[Depends(public)])(lambda: None)
+    FastAPI().include_router(router)
+    with pytest.raises(TypeError, match="states no roles"):
+        router.get("/forgotten")(lambda: None)
