@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 # Each module of tests/support may bring fixtures.
+pytest.register_assert_rewrite("tests.support")  # also those that another imports first
 pytest_plugins = [
     f"tests.support.{path.stem}"
     for path in sorted(Path(__file__).with_name("support").glob("[!_]*.py"))
