@@ -12,7 +12,14 @@ class ConfigurationError(FlowcallError):
 
 
 class FileError(FlowcallError):
-    """A file cannot be read, or does not hold what it should."""
+    """A file cannot be read, or does not hold what it should.
+
+    `places` has each mistake in its content as the file, the line, the key and what is wrong.
+    """
+
+    def __init__(self, message: str, places: Sequence[tuple[str, int, str, str]] = ()) -> None:
+        super().__init__(message)
+        self.places = list(places)
 
 
 class RedisUnavailableError(FlowcallError):

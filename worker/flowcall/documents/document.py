@@ -25,16 +25,20 @@ class Document:
     def error(self, problems: Sequence[Problem]) -> FileError:
         """Each problem as `file:line: key: what`, in the file's order."""
         ordered = sorted(problems, key=lambda problem: self.line_of(problem[0]))
-        return FileError("; ".join(self._place(self.line_of(at), at, what) for at, what in ordered))
+        return self._error([(self.line_of(at), at, what) for at, what in ordered])
 
     def error_at(self, line: int, key_path: KeyPath, what: str) -> FileError:
-        return FileError(self._place(line, key_path, what))
+        return self._error([(line, key_path, what)])
 
     def note_key(self, key_path: KeyPath, line: int) -> None:
         if key_path in self.lines:
             what = f"is given twice; the first is on line {self.lines[key_path]}"
             raise self.error_at(line, key_path, what)
         self.lines[key_path] = line
+
+    def _error(self, found: Sequence[tuple[int, KeyPath, str]]) -> FileError:
+        places = [(str(self.path), line, name_path(at), what) for line, at, what in found]
+        return FileError("; ".join(self._place(*each) for each in found), places)
 
     def _place(self, line: int, key_path: KeyPath, what: str) -> str:
         key = f"{name_path(key_path)}: " if key_path else ""

@@ -11,9 +11,10 @@ from typing import Any, Self
 import redis
 from redis.exceptions import RedisError
 
-from flowcall.contract.call import Call
+from flowcall.contract.call import Call, parse_reference
+from flowcall.contract.definition import Definition
 from flowcall.contract.result import Result
-from flowcall.exceptions import CallError
+from flowcall.exceptions import CallError, NotFoundError
 from flowcall.jobs.sender import (
     CANCEL,
     FIND,
@@ -34,6 +35,7 @@ from flowcall.store.connection import (
     translating_errors,
     unavailable,
 )
+from flowcall.store.functions import FunctionStore
 
 # A job that anything but a flowcall worker ends, or deletes, is announced by nobody.
 _LOOK_AGAIN_SECONDS = 5
@@ -48,7 +50,7 @@ class _Waiter:
 
 
 class AsyncClient:
-    """Belongs to one event loop. The methods are those of Client."""
+    """Belongs to one event loop. The methods are those of Client, and `definition`."""
 
     def __init__(
         self,
@@ -120,6 +122,16 @@ class AsyncClient:
                 labels = label_jobs(unlabelled)
                 cancelled += (await self._channel.run(CANCEL, labels=labels, **args))[0]
         return len(set(cancelled))
+
+    async def definition(self, function: str) -> tuple[Definition, int]:
+        """The definition and version that `id` or `id@3` means now. Raises NotFoundError."""
+        function_id, version = parse_reference(function)
+        functions = FunctionStore(self._redis)
+        with translating_errors(self._sender.url):
+            version = version or (await functions.state(function_id)).published
+            if version is None:
+                raise NotFoundError(f'No function "{function_id}" is published.')
+            return await functions.read(function_id, version), version
 
     async def _send(self, submission: Submission, until: float) -> None:
         with translating_errors(self._sender.url):

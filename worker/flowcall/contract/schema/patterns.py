@@ -9,6 +9,7 @@ from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
 MAX_PATTERN_SIZE = 10_000
 _SIZE_OF_UNICODE_CLASS = 30  # such as \p{L}, which compiles to hundreds of ranges
 _BACKTRACK_LIMIT = 10_000
+_UNITS_PER_SEARCH = 5_000_000
 
 LINEAR = RegexOptions()
 BACKTRACKING = FancyRegexOptions(backtrack_limit=_BACKTRACK_LIMIT)
@@ -46,6 +47,12 @@ class Pattern:
         if not self.backtracks:
             return UNITS_PER_STEP + one_pass
         return one_pass + _BACKTRACK_LIMIT * (4 + length // 4)
+
+    def search(self, text: str) -> bool | None:
+        """Whether it is found anywhere, or None if looking could take over about 50 ms."""
+        if self.cost(len(text)) > _UNITS_PER_SEARCH:
+            return None
+        return self.matches(text, Budget("the text"))
 
     def matches(self, text: str, budget: Budget) -> bool:
         budget.spend(self.cost(len(text)))
