@@ -1,0 +1,36 @@
+"""What the engine raises on purpose, beside flowcall's NotFoundError and ConflictError."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flowcall import FlowcallError
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A mistake or a warning. A flow that came from no file has no file or line."""
+
+    file: str | None
+    line: int | None
+    key: str
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        return ": ".join(part for part in (place, self.key, self.message) if part)
+
+
+class FlowError(FlowcallError):
+    """A flow is refused. `problems` has every mistake."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("; ".join(map(str, problems)))
+        self.problems = list(problems)
+
+
+class StepError(FlowcallError):
+    """A step is malformed or too large, and changed nothing."""
+
+
+class BusyError(FlowcallError):
+    """The conversation is in other hands. Send the same step again."""

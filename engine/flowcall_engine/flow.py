@@ -1,0 +1,193 @@
+"""A flow that has passed its checks."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from flowcall import Definition, Pattern
+from flowcall_engine.exceptions import Problem
+
+STAGES = (
+    "CONTEXT_INIT",
+    "GET_PREVIOUS_NODE",
+    "REWRITE_PREVIOUS_NODE",
+    "RUN_PRE_TRANSITIONS_PROCESSING",
+    "GET_TRUE_LABELS",
+    "GET_NEXT_NODE",
+    "REWRITE_NEXT_NODE",
+    "RUN_PRE_RESPONSE_PROCESSING",
+    "CREATE_RESPONSE",
+    "FINISH_TURN",
+)
+KEYWORDS = ("repeat", "previous", "start", "fallback", "forward", "backward")
+OWN_PROPERTIES = ("message", "topic", "state", "history", "transcript", "endReason")
+FUNCTION_FAILED = "FunctionFailed"
+MAX_HISTORY = 1000
+
+Place = tuple[str, str]
+"""A topic, and a state in it."""
+Action = str | Callable[..., Any]
+"""A function's id, or a Python callable that is given the conversation."""
+
+
+@dataclass(frozen=True)
+class Label:
+    """Where a transition leads: to a `state`, by a `keyword`, or wherever an `action` says."""
+
+    topic: str | None = None
+    state: str | None = None
+    keyword: str | None = None
+    action: Action | None = None
+    priority: float | None = None
+    cyclic: bool = True
+
+
+@dataclass(frozen=True)
+class Equals:
+    text: str
+
+
+@dataclass(frozen=True)
+class Matches:
+    source: str
+    pattern: Pattern
+
+
+@dataclass(frozen=True)
+class Group:
+    kind: str
+    """`any`, `all` or `not`."""
+    parts: tuple["Condition", ...]
+
+
+@dataclass(frozen=True)
+class Visited:
+    topics: tuple[str, ...]
+    states: tuple[Place, ...]
+    last: int
+
+
+@dataclass(frozen=True)
+class HasContext:
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    action: Action
+
+
+Condition = bool | Equals | Matches | Group | Visited | HasContext | Run
+
+
+@dataclass(frozen=True)
+class Transition:
+    to: Label
+    when: Condition = True
+    event: str | None = None
+    function: str | None = None
+    codes: tuple[str, ...] = ()
+    interrupts: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    thought: str | None = None
+    response: str | Run | None = None
+    functions: tuple[str, ...] = ()
+    transitions: tuple[Transition, ...] = ()
+    pre_transition: Mapping[str, Action] = field(default_factory=dict)
+    pre_response: Mapping[str, Action] = field(default_factory=dict)
+    misc: Mapping[str, Any] = field(default_factory=dict)
+    final: bool = False
+
+    def over(self, base: "State") -> "State":
+        return replace(
+            self,
+            thought=base.thought if self.thought is None else self.thought,
+            response=base.response if self.response is None else self.response,
+            functions=tuple(dict.fromkeys(base.functions + self.functions)),
+            pre_transition={**base.pre_transition, **self.pre_transition},
+            pre_response={**base.pre_response, **self.pre_response},
+            misc={**base.misc, **self.misc},
+        )
+
+
+@dataclass(frozen=True)
+class Topic:
+    local: State
+    states: Mapping[str, State]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Flow:
+    """Made by `load_flow`, `parse_flow` or `resolve_flow`. Never change what it holds."""
+
+    id: str
+    name: str
+    start: Place
+    fallback: Place
+    everywhere: State
+    topics: Mapping[str, Topic]
+    label_priority: float
+    idle_timeout_ms: int | None
+    on_start: tuple[str, ...]
+    on_end: tuple[str, ...]
+    handlers: Mapping[str, tuple[Action, ...]]
+    references: Mapping[str, str]
+    """Each function that it names, by id, as `id` or `id@3`."""
+    callables: Mapping[str, Callable[..., Any]] = field(repr=False)
+    static_parameters: Mapping[str, Any] = field(repr=False)
+    definitions: Mapping[str, Definition] = field(repr=False)
+    """The functions that it carries, and sends inline. Any other must be published."""
+    written: Mapping[str, Any] = field(repr=False)
+    """Its JSON form, but for definitions and static parameters."""
+    test_lines: tuple[int | None, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+    def to_wire(self) -> dict[str, Any]:
+        """JSON that `parse_flow` reads."""
+        carried = {
+            "functions": [definition.to_wire() for definition in self.definitions.values()],
+            "staticParameters": dict(self.static_parameters),
+        }
+        return {**self.written, **{key: value for key, value in carried.items() if value}}
+
+    def detached(self) -> Self:
+        """Without its definitions and static parameters, so that the stored ones are used."""
+        return replace(self, definitions={}, static_parameters={})
+
+    def with_static_parameters(self, values: Mapping[str, Any]) -> Self:
+        return replace(self, static_parameters={**self.static_parameters, **values})
+
+    def places(self) -> Iterator[Place]:
+        return ((name, state) for name, topic in self.topics.items() for state in topic.states)
+
+    def has(self, place: Place) -> bool:
+        return place[0] in self.topics and place[1] in self.topics[place[0]].states
+
+    def layers(self, place: Place) -> tuple[State, State, State]:
+        """Global, local and the state itself."""
+        topic = self.topics[place[0]]
+        return self.everywhere, topic.local, topic.states[place[1]]
+
+    def merged(self, place: Place) -> State:
+        everywhere, local, state = self.layers(place)
+        return state.over(local.over(everywhere))
+
+    def destination(self, label: Label, place: Place) -> Place | None:
+        """Where a label leads from a place, if no history or function is needed to tell."""
+        if label.state is not None:
+            return place[0] if label.topic is None else label.topic, label.state
+        if label.keyword in ("forward", "backward"):
+            names = list(self.topics[place[0]].states)
+            index = names.index(place[1]) + (1 if label.keyword == "forward" else -1)
+            if label.cyclic or 0 <= index < len(names):
+                return place[0], names[index % len(names)]
+            return self.fallback
+        fixed = {"repeat": place, "start": self.start, "fallback": self.fallback}
+        return fixed.get(label.keyword or "")
+
+
+def function_id(reference: str) -> str:
+    return reference.partition("@")[0]

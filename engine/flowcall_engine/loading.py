@@ -1,0 +1,187 @@
+"""Makes a Flow from a file or from data, or refuses it with every mistake."""
+
+import asyncio
+import contextlib
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flowcall import (
+    Definition,
+    Document,
+    FileError,
+    NotFoundError,
+    function_in,
+    load_definition,
+    read_document,
+)
+from flowcall_engine.exceptions import FlowError, Problem
+from flowcall_engine.flow import Flow, function_id
+from flowcall_engine.functions import Registry
+from flowcall_engine.reading.advice import advise
+from flowcall_engine.reading.entry import Entry, Findings
+from flowcall_engine.reading.structure import read_flow
+from flowcall_engine.reading.tests import check_tests
+from flowcall_engine.values import quote
+
+Callables = dict[str, Callable[..., Any]]
+
+_MAX_BYTES = 4 * 1024 * 1024
+_MAX_DEPTH = 100
+_MAX_FUNCTIONS = 500
+
+
+def load_flow(
+    file: str | os.PathLike[str] | Document, functions: Iterable[Definition] = ()
+) -> Flow:
+    """The flow in a YAML or JSON file. It may name `functions` beside those that it lists."""
+    try:
+        document = file if isinstance(file, Document) else read_document(file)
+    except FileError as error:
+        raise FlowError(_problems_in(error)) from None
+    return _Reading(document, in_file=True).carrying(functions)
+
+
+def parse_flow(data: object, functions: Iterable[Definition] = ()) -> Flow:
+    """As `load_flow`, from data, which may hold Python callables. It opens no file."""
+    return _read_data(data).carrying(functions)
+
+
+async def resolve_flow(source: object, client: Registry) -> Flow:
+    """From data or a Document. A function that the flow does not list must be published."""
+    reading = _Reading(source, in_file=True) if isinstance(source, Document) else _read_data(source)
+    published: dict[str, Definition] = {}
+
+    async def look_up(name: str, reference: str) -> None:
+        if name not in reading.listed:
+            with contextlib.suppress(NotFoundError):
+                published[name], _ = await client.definition(reference)
+
+    await asyncio.gather(*(look_up(*each) for each in reading.flow.references.items()))
+    return reading.finish(published, "is not published, nor listed in `functions`")
+
+
+def read_stored(text: bytes, callables: Callables) -> Flow:
+    """A flow that passed its checks when it was saved."""
+    reading = _Reading(Document(Path(), json.loads(text)), in_file=False, callables=callables)
+    reading.refuse_mistakes()
+    return replace(reading.flow, definitions=reading.listed)
+
+
+def _read_data(data: object) -> "_Reading":
+    callables: Callables = {}
+
+    def name_callable(value: object) -> object:
+        if isinstance(value, Definition):
+            return value.to_wire()
+        if isinstance(value, Mapping):
+            return dict(value)
+        if not callable(value):
+            raise TypeError(f"a Python {type(value).__name__} is not JSON")
+        name = first = getattr(value, "__qualname__", type(value).__qualname__)
+        while callables.setdefault(name, value) != value:
+            name = f"{first}#{len(callables)}"
+        return {"python": name}
+
+    try:
+        text = json.dumps(data, default=name_callable, allow_nan=False, ensure_ascii=False)
+        if len(text) > _MAX_BYTES:
+            raise ValueError("it is over the limit of 4 MB")
+        plain = json.loads(text)
+        _check_depth(plain, 0)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise FlowError([Problem(None, None, "", f"the flow cannot be read: {error}")]) from None
+    return _Reading(Document(Path(), plain), in_file=False, callables=callables)
+
+
+def _check_depth(value: Any, depth: int) -> None:
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"it is nested deeper than the limit of {_MAX_DEPTH} levels")
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, depth + 1)
+
+
+class _Reading:
+    def __init__(
+        self, document: Document, *, in_file: bool, callables: Callables | None = None
+    ) -> None:
+        self._document = document
+        self._in_file = in_file
+        self._findings = Findings(callables or {})
+        self._root = root = Entry(document.data, (), self._findings)
+        self._errors: list[FileError] = []
+        self._all_listed_were_read = True
+        if not isinstance(document.data, dict):
+            root.refuse("a flow must be an object with `name`, `start` and `states`")
+            self.refuse_mistakes()
+        self.flow = read_flow(root)
+        if len(self.flow.references) > _MAX_FUNCTIONS:
+            root.refuse(f"the flow names more functions than the limit of {_MAX_FUNCTIONS}")
+            self.refuse_mistakes()
+        self._errors += check_tests(root["tests"], self.flow, document)
+        self.listed: dict[str, Definition] = {}
+        for entry in root["functions"].items():
+            definition = self._read_definition(entry)
+            if definition is None:
+                self._all_listed_were_read = False
+            elif self.listed.setdefault(definition.id, definition) != definition:
+                entry.refuse(f"an earlier definition has the id {quote(definition.id)} too")
+
+    def carrying(self, functions: Iterable[Definition]) -> Flow:
+        others = {each.id: each for each in functions}
+        flow = self.finish(others, "is not listed in `functions`")
+        named = {name: others[name] for name in flow.references if name in others}
+        return replace(flow, definitions=named | self.listed)
+
+    def finish(self, others: Mapping[str, Definition], lack: str) -> Flow:
+        known = {**others, **self.listed}
+        for entry, reference in self._findings.functions:
+            # A definition that could not be read may be the very one.
+            if function_id(reference) not in known and self._all_listed_were_read:
+                hint = entry.hint(reference, known)
+                entry.refuse(f"the function {quote(reference)} {lack}{hint}")
+        self.refuse_mistakes()
+        advise(self._root, self.flow, known)
+        lines = (self._document.lines.get(test.path) for test in self._root["tests"].items())
+        return replace(
+            self.flow,
+            definitions=self.listed,
+            test_lines=tuple(lines),
+            warnings=tuple(self._placed([self._document.error(self._findings.warnings)])),
+        )
+
+    def refuse_mistakes(self) -> None:
+        noted = self._document.error(list(dict.fromkeys(self._findings.mistakes)))
+        if problems := self._placed([noted, *self._errors]):
+            raise FlowError(problems)
+
+    def _read_definition(self, entry: Entry) -> Definition | None:
+        is_path = isinstance(entry.value, str)
+        try:
+            if not self._in_file and (is_path or entry["sourceFile"].value is not None):
+                entry.refuse("only a flow in a file can name another file: give the definition")
+            elif is_path and entry.value.isprintable():
+                return load_definition(self._document.path.parent / entry.value)
+            else:
+                return function_in(self._document, entry.path)
+        except FileError as error:
+            if error.places:
+                self._errors.append(error)
+            else:
+                entry.refuse(str(error))
+        return None
+
+    def _placed(self, errors: Iterable[FileError]) -> list[Problem]:
+        problems = [Problem(*place) for error in errors for place in error.places]
+        if not self._in_file:
+            return [replace(problem, file=None, line=None) for problem in problems]
+        own = str(self._document.path)
+        return sorted(problems, key=lambda each: (each.file != own, each.file, each.line))
+
+
+def _problems_in(error: FileError) -> list[Problem]:
+    return [Problem(*place) for place in error.places] or [Problem(None, None, "", str(error))]

@@ -1,0 +1,1 @@
+"""Reads a flow, noting every mistake with its place."""

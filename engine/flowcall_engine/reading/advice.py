@@ -1,0 +1,76 @@
+"""Warnings: what a flow may do, but its author hardly meant."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flowcall import Definition
+from flowcall_engine.flow import FUNCTION_FAILED, OWN_PROPERTIES, Flow, Place, function_id
+from flowcall_engine.reading.entry import Entry
+from flowcall_engine.values import quote
+
+
+def advise(root: Entry, flow: Flow, definitions: Mapping[str, Definition]) -> None:
+    findings = root.findings
+    used = {name: definitions[name] for name in flow.references}
+    reached = _reachable(flow)
+    for place, path in findings.state_paths.items():
+        if place not in reached:
+            findings.warnings.append((path, "no transition leads to this state"))
+    emitted = {FUNCTION_FAILED, *(event for each in used.values() for event in each.emitted_events)}
+    for entry, event in findings.events:
+        if event not in emitted:
+            entry.warn(f"no function of the flow emits {quote(event)}{entry.hint(event, emitted)}")
+    _advise_on_context(root, used)
+    for name in secret_static_parameters(flow.static_parameters, used):
+        root["staticParameters"][name].warn("is a secret: set it apart from the flow")
+
+
+def secret_static_parameters(
+    values: Mapping[str, Any], definitions: Mapping[str, Definition]
+) -> list[str]:
+    declared = [_properties(each.static_parameters) for each in definitions.values()]
+    return [name for name in values if any(each.get(name, {}).get("secret") for each in declared)]
+
+
+def _advise_on_context(root: Entry, used: Mapping[str, Definition]) -> None:
+    findings = root.findings
+    added = {key for each in used.values() for key in _properties(each.emitted_context_additions)}
+    known = added | set(findings.start_context)
+
+    def warn(entry: Entry, key: str, reader: str) -> None:
+        if key not in known:
+            hint = entry.hint(key, known) or " (list it in `startContext` if the start gives it)"
+            entry.warn(f"nothing sets the context key {quote(key)}{reader}{hint}")
+
+    for entry, key in findings.context_keys:
+        warn(entry, key, "")
+    first_uses = {function_id(name): entry for entry, name in reversed(findings.functions)}
+    for name, entry in first_uses.items():
+        for key, schema in _properties(used[name].context_parameters).items():
+            if key in OWN_PROPERTIES and key in known:
+                entry.warn(f"gets the conversation's own {quote(key)}: rename that context key")
+            elif key not in OWN_PROPERTIES and "default" not in schema:
+                warn(entry, key, f", which {name} reads")
+
+
+def _properties(declaration: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    fields = declaration.get("properties") or {}
+    return {key: each if isinstance(each, dict) else {} for key, each in fields.items()}
+
+
+def _reachable(flow: Flow) -> set[Place]:
+    reached, waiting = {flow.start}, [flow.start]
+    while waiting:
+        place = waiting.pop()
+        state = flow.merged(place)
+        if state.final:
+            continue
+        labels = [each.to for layer in flow.layers(place) for each in layer.transitions]
+        if any(label.action for label in labels):
+            return set(flow.places())
+        onward = {flow.destination(label, place) or flow.fallback for label in labels}
+        if state.response is not None:
+            onward.add(flow.fallback)
+        waiting += onward - reached
+        reached |= onward
+    return reached

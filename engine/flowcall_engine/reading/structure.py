@@ -1,0 +1,154 @@
+"""The flow itself, its topics and its states."""
+
+import re
+
+from flowcall import Definition
+from flowcall_engine.flow import STAGES, Flow, Run, State, Topic, function_id
+from flowcall_engine.reading.entry import Entry
+from flowcall_engine.reading.transitions import read_transition
+from flowcall_engine.values import quote
+
+_KEYS = (
+    "name",
+    "id",
+    "description",
+    "start",
+    "fallback",
+    "states",
+    "topics",
+    "global",
+    "onStart",
+    "onEnd",
+    "idleTimeoutMs",
+    "labelPriority",
+    "handlers",
+    "startContext",
+    "functions",
+    "staticParameters",
+    "tests",
+)
+_SHARED_KEYS = (
+    "thought",
+    "response",
+    "functions",
+    "transitions",
+    "preTransition",
+    "preResponse",
+    "misc",
+)
+_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_YEAR_MS = 365 * 86_400_000
+
+
+def read_flow(root: Entry) -> Flow:
+    """With no definitions yet. It is whole only if no mistake was noted."""
+    root.allow(*_KEYS)
+    root["description"].text()
+    root.findings.start_context = root["startContext"].texts()
+    name = root["name"].text(required=True) or ""
+    topics = _read_topics(root)
+    start = root["start"].place()
+    root["handlers"].allow(*STAGES)
+    priority = root["labelPriority"].number()
+    return Flow(
+        id=_read_id(root, name),
+        name=name,
+        start=start,
+        fallback=root["fallback"].place() if root["fallback"].given else start,
+        everywhere=_read_state(root["global"], None, shared=True),
+        topics=topics,
+        label_priority=1.0 if priority is None else priority,
+        idle_timeout_ms=root["idleTimeoutMs"].count(_YEAR_MS),
+        on_start=_read_functions(root["onStart"]),
+        on_end=_read_functions(root["onEnd"]),
+        handlers={
+            stage: tuple(item.action() for item in root["handlers"][stage].items())
+            for stage in STAGES
+        },
+        references=_list_references(root),  # after all that names a function
+        callables=root.findings.callables,
+        static_parameters=root["staticParameters"].json_object(),
+        definitions={},
+        written={
+            key: value
+            for key, value in root.value.items()
+            if key not in ("functions", "staticParameters")
+        },
+    )
+
+
+def _read_id(root: Entry, name: str) -> str:
+    if root["name"].value == name and not 1 <= len(name) <= 200:
+        root["name"].refuse("must be 1 to 200 characters")
+    given = root["id"].text()
+    if given is None:
+        plain = name[:200].encode("utf-8", "replace").decode()
+        return Definition(name=plain or "flow", source="").id
+    if not _ID.fullmatch(given):
+        root["id"].refuse("must be 1 to 64 letters, digits, hyphens or underscores")
+    return given
+
+
+def _read_topics(root: Entry) -> dict[str, Topic]:
+    written = root["topics"].named()
+    for topic in written.values():
+        topic.allow("local", "states")
+    if root["states"].given and written:
+        root["states"].refuse("give `states` or `topics`, not both")
+    elif not written:
+        written = {"main": root}
+    states = {name: topic["states"].named() for name, topic in written.items()}
+    for name, named in states.items():
+        if not named and written[name]["states"].value in (None, {}):
+            written[name]["states"].refuse("needs at least one state")
+        root.findings.state_paths |= {(name, state): each.path for state, each in named.items()}
+    root.findings.states = {name: named.keys() for name, named in states.items() if named}
+    return {
+        name: Topic(
+            State() if topic is root else _read_state(topic["local"], name, shared=True),
+            {state: _read_state(entry, name) for state, entry in states[name].items()},
+        )
+        for name, topic in written.items()
+    }
+
+
+def _read_state(entry: Entry, topic: str | None, *, shared: bool = False) -> State:
+    entry.allow(*_SHARED_KEYS, *([] if shared else ["final"]))
+    return State(
+        thought=entry["thought"].text(),
+        response=_read_response(entry["response"]),
+        functions=_read_functions(entry["functions"]),
+        transitions=tuple(read_transition(item, topic) for item in entry["transitions"].items()),
+        pre_transition={key: each.action() for key, each in entry["preTransition"].named().items()},
+        pre_response={key: each.action() for key, each in entry["preResponse"].named().items()},
+        misc=entry["misc"].json_object(),
+        final=not shared and entry["final"].flag(),
+    )
+
+
+def _read_response(entry: Entry) -> str | Run | None:
+    if entry.is_python:
+        return Run(entry.action())
+    if not isinstance(entry.value, dict):
+        return entry.text()
+    entry.allow("function")
+    return Run(entry["function"].action())
+
+
+def _read_functions(entry: Entry) -> tuple[str, ...]:
+    return tuple(item.function() for item in entry.items())
+
+
+def _list_references(root: Entry) -> dict[str, str]:
+    """The agent knows a function by its id alone, so a flow uses one version of each."""
+    references: dict[str, str] = {}
+    for entry, reference in root.findings.functions:
+        narrows = entry.path[-3:-2] == ("transitions",) and entry.path[-1] == "function"
+        if narrows and "@" not in reference:
+            continue
+        first = references.setdefault(function_id(reference), reference)
+        if first != reference:
+            entry.refuse(f"is {quote(first)} elsewhere in the flow: name one version throughout")
+    for _, reference in root.findings.functions:
+        references.setdefault(function_id(reference), reference)
+    return references
