@@ -16,6 +16,9 @@ BENCHMARKS = [
     "burst",
     "helpers",
     "runaways",
+    "replies",
+    "records",
+    "memory",
 ]
 
 

@@ -1,6 +1,7 @@
 import codecs
 import sys
 import uuid
+from getpass import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
@@ -8,7 +9,7 @@ import typer
 
 from flowcall.exceptions import CallError, FileError
 from flowcall_cli.arguments import AsJson, Context, Parameters, Static, UsageError, read_inputs
-from flowcall_cli.terminal import print_json
+from flowcall_cli.terminal import console, print_json
 
 if TYPE_CHECKING:
     from flowcall import Result, Runner
@@ -32,6 +33,8 @@ def command(
 ) -> None:
     """Run a function here, with no Redis and no worker.
 
+    On a terminal you answer its replies as it asks them; Ctrl-D cancels one.
+
     Exits with 1 if the result is an error, and 2 if the command or the file is wrong.
     """
     if calls is not None:
@@ -48,7 +51,27 @@ def command(
     loaded = load_function(file)
     call = {"function": loaded.definition, **read_inputs(parameters, context, static)}
     with _local_runner() as runner:
-        finish_with(runner.call(call), loaded, as_json=as_json)
+        result = runner.call(call)
+        if not as_json and sys.stdin.isatty() and sys.stdout.isatty():
+            while result.status == "paused":
+                resume = {"memory": result.memory, **_ask(result)}
+                result = runner.call({**call, "resume": resume})
+        finish_with(result, loaded, as_json=as_json)
+
+
+def _ask(paused: "Result") -> dict[str, object]:
+    """Shows the reply, and gives what to resume with."""
+    from flowcall_cli.results import json_text, labelled, print_result
+
+    assert paused.reply
+    print_result(paused)
+    if paused.reply.data is not None:
+        console().print(labelled("data", json_text(paused.reply.data)))
+    try:
+        return {"text": (getpass if paused.reply.secret else input)("answer    ")}
+    except EOFError:
+        print("(cancelled)")
+        return {"cancel": True}
 
 
 def _local_runner() -> "Runner":

@@ -22,6 +22,7 @@ _ROLE = (
 _MOST_TOKENS = 300
 _MOST_CHARACTERS = 4000  # some servers ignore the limit on tokens
 _SENTENCE_END = re.compile(r"(?<=[.!?…。？！])\s+|(?<=[。？！])|\n+")  # noqa: RUF001
+_OPENING_MARKS = "\"'*_“„«"
 _GARBLED = 0.75
 
 
@@ -92,7 +93,9 @@ class Model:
 
 def with_suffix(text: str, suffix: str) -> str:
     """The text up to its first try at the suffix, however garbled, and then the suffix itself."""
-    lead = text[: _first_try(text, suffix)].rstrip(" \t\r\n\"'*“")
+    lead = text[: _first_try(text, suffix)].rstrip()
+    if lead and not lead.split()[-1].strip(_OPENING_MARKS):
+        lead = lead.rstrip(_OPENING_MARKS).rstrip()
     return f"{lead} {suffix}" if lead else suffix
 
 
@@ -108,10 +111,11 @@ def _first_try(text: str, suffix: str) -> int:
     starts = [0, *(match.end() for match in _SENTENCE_END.finditer(text[:end]))]
     wanted = _letters(suffix)
     for at, start in enumerate(starts):
-        for stop in [*starts[at + 1 : at + 4], *([] if exact else [end])]:
+        for stop in [*starts, end][at + 1 : at + 4]:
             if SequenceMatcher(None, _letters(text[start:stop]), wanted).ratio() >= _GARBLED:
                 return start
-    return end
+    broken_off = text[starts[-1] : end].strip()
+    return starts[-1] if suffix.casefold().startswith(broken_off.casefold()) else end
 
 
 def _letters(text: str) -> str:

@@ -107,7 +107,8 @@ function explain(raw: string, text: string, offset: number): string {
   if (message === "'return' outside of function") {
     return "A module cannot `return` at the top level. Return from its default export.";
   }
-  if (/\bawait\s+$/.test(text.slice(Math.max(offset - 20, 0), offset)) && /^[\w$]/.test(rest)) {
+  const followsAwait = /\bawait\s+$/.test(text.slice(Math.max(offset - 20, 0), offset));
+  if (message.startsWith("Unexpected token") && followsAwait && /^[\w$]/.test(rest)) {
     return "`await` is inside a function that is not `async`.";
   }
   if (message === "Unexpected token") {
