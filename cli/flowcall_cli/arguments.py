@@ -1,6 +1,7 @@
 """Options that several commands share, and the reading of what people give them."""
 
 import os
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -24,6 +25,25 @@ Queue = Annotated[
     str | None,
     typer.Option("--queue", metavar="NAME", help="Default: FLOWCALL_QUEUE, or flowcall."),
 ]
+StaticFile = Annotated[
+    Path | None,
+    typer.Option("--static", metavar="FILE", help="Static parameters, under each flow's id."),
+]
+Since = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help='From 15m or 2h ago, from 02:10, or "2030-01-31 02:10".'),
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")]
+Limit = Annotated[int, typer.Option(min=1, metavar="N", help="How many of the latest to show.")]
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="The job's id, which is its call's.")]
+FunctionId = Annotated[str, typer.Argument(metavar="FUNCTION", help="The function's id.")]
+
+
+def read_tag(given: str) -> tuple[str, str]:
+    name, equals, value = given.partition("=")
+    if not (name and equals):
+        raise UsageError(f'--tag: write "{given}" as NAME=VALUE, such as customer=u1.')
+    return name, value
 
 
 def read_object(flag: str, given: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""A `flowcall worker` in a process of its own, for the demo and benchmarks."""
+"""A `flowcall worker` in a process of its own, for local work, the demo and benchmarks."""
 
+import contextlib
 import os
 import secrets
 import subprocess
@@ -13,15 +14,26 @@ import redis
 
 from flowcall.exceptions import FlowcallError
 
+WORKER_COMMAND = (sys.executable, "-m", "flowcall_cli", "worker")
 _PATIENCE_SECONDS = 60
 
 
 class WorkerProcess:
-    """Any RQ worker. Inside `with`, it has registered; on the way out it finishes its jobs."""
+    """Any RQ worker. Inside `with`, it has registered; on the way out it finishes its jobs.
+
+    A `detached` one does not hear the terminal's Ctrl-C, so its owner decides when it stops.
+    """
 
     def __init__(
-        self, command: Sequence[str], redis_url: str, *, log: Path, environment: Mapping[str, str]
+        self,
+        command: Sequence[str],
+        redis_url: str,
+        *,
+        log: Path,
+        environment: Mapping[str, str],
+        detached: bool = False,
     ) -> None:
+        self._detached = detached
         self._command = command
         self._redis_url = redis_url
         self._log = log
@@ -35,6 +47,7 @@ class WorkerProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
+                start_new_session=self._detached,
             )
         try:
             self._wait_until_registered()
@@ -46,8 +59,9 @@ class WorkerProcess:
     def __exit__(self, *_: object) -> None:
         self.process.terminate()
         try:
-            self.process.wait(_PATIENCE_SECONDS)
-        except subprocess.TimeoutExpired:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(_PATIENCE_SECONDS)
+        finally:  # also on a second Ctrl-C
             self.process.kill()
             self.process.wait()
 
@@ -73,5 +87,4 @@ class LocalWorker(WorkerProcess):
             **{name: text for name, text in os.environ.items() if not name.startswith("FLOWCALL_")},
             **{f"FLOWCALL_{name.upper()}": str(value) for name, value in settings.items()},
         }
-        command = [sys.executable, "-m", "flowcall_cli", "worker"]
-        super().__init__(command, redis_url, log=log, environment=environment)
+        super().__init__(WORKER_COMMAND, redis_url, log=log, environment=environment)

@@ -1,6 +1,7 @@
 """The program's entry: its commands, and the one place where an error becomes an exit status."""
 
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -16,7 +17,15 @@ COMMANDS = [
     "init",
     "run",
     "test",
+    "dev",
+    "deploy",
     "call",
+    "jobs",
+    "changes",
+    "rollback",
+    "disable",
+    "enable",
+    "erase",
     "worker",
     "serve",
     "doctor",
@@ -50,11 +59,27 @@ def _program(
     """Runs the JavaScript functions of conversational flows."""
 
 
+def _print_usage_error(message: str) -> None:
+    if message.startswith("Usage:"):  # a group with no command shows its help
+        print(message, file=sys.stderr)
+    else:
+        print_error(f"{' '.join(message.split())} (see --help)")
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
     try:
-        app(prog_name="flowcall")
+        sys.exit(app(prog_name="flowcall", standalone_mode=False))
+    except typer.TyperException as error:
+        _print_usage_error(error.format_message())
+        sys.exit(error.exit_code)
     except FlowcallError as error:
         print_error(str(error))
         sys.exit(2 if isinstance(error, UsageError | FileError | ConfigurationError) else 1)
+    except Exception as error:
+        if os.environ.get("FLOWCALL_TRACEBACK"):
+            raise
+        cause = f"{type(error).__name__}: " + str(error).partition("\n")[0]
+        print_error(f"Unexpected {cause}. FLOWCALL_TRACEBACK=1 shows where.")
+        sys.exit(1)

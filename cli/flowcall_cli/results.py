@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
 import typer
@@ -13,6 +13,8 @@ from rich.text import Text
 from flowcall.contract.result import Failure, LogLine, Result
 from flowcall.files import FunctionFile
 from flowcall_cli.terminal import console, plain, print_json, printable
+
+Row = tuple[str, Text, str]  # a label, its value, and the label's style
 
 _LABEL_WIDTH = 10
 _STATUS_STYLES = {"ok": "bold green", "error": "bold red"}
@@ -33,11 +35,19 @@ def finish_with(result: Result, file: FunctionFile | None, *, as_json: bool) -> 
 
 
 def print_result(result: Result, file: FunctionFile | None = None) -> None:
-    text = Text("\n").join(labelled(*row) for row in _rows(result, file))
+    print_rows(_rows(result, file))
+
+
+def print_rows(rows: Iterable[Row]) -> None:
+    text = Text("\n").join(labelled(*row) for row in rows)
     if len(text) > _LONGEST_STYLED:
         print(text.plain)
     else:
         console().print(text)
+
+
+def status_style(status: str) -> str:
+    return _STATUS_STYLES.get(status, "bold yellow")
 
 
 def labelled(label: str, value: Text, style: str = "bold") -> Text:
@@ -62,8 +72,15 @@ def log_text(line: LogLine) -> Text:
     return Text.assemble(stamp, plain(line.message, _LOG_STYLES.get(line.level, "")))
 
 
-def _rows(result: Result, file: FunctionFile | None) -> Iterator[tuple[str, Text, str]]:
-    yield result.status, plain(_headline(result)), _STATUS_STYLES.get(result.status, "bold yellow")
+def _rows(result: Result, file: FunctionFile | None) -> Iterator[Row]:
+    yield result.status, plain(_headline(result)), status_style(result.status)
+    yield from outcome_rows(result)
+    if result.error is not None:
+        yield "failure", failure_text(result.error, file), "bold red"
+
+
+def outcome_rows(result: Result) -> Iterator[Row]:
+    """All but the headline and the failure."""
     for line in result.logs:
         yield "log", log_text(line), "dim"
     if result.status == "ok":
@@ -76,8 +93,6 @@ def _rows(result: Result, file: FunctionFile | None) -> Iterator[tuple[str, Text
         yield "reply", plain(result.reply.text), "bold"
     for warning in result.warnings:
         yield "warning", plain(f"{warning.code}: {warning.message}"), "bold yellow"
-    if result.error is not None:
-        yield "failure", failure_text(result.error, file), "bold red"
 
 
 def _headline(result: Result) -> str:

@@ -41,6 +41,11 @@ def console() -> "Console":
     return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
+def say(line: str, style: str = "") -> None:
+    """One line, whatever it holds."""
+    console().print(plain(one_line(line), style))
+
+
 def print_error(message: str) -> None:
     print(f"flowcall: {one_line(message)}", file=sys.stderr)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from flowcall.keyring import Keyring
 from flowcall.runtime.runtime import Runtime
 from flowcall.runtime.saved_tests import run_saved_test
 from flowcall.settings import Settings
-from flowcall_cli.discovery import FoundFunction
+from flowcall_cli.discovery import Found, FoundFunction
 
 _FUNCTIONS_AT_ONCE = 4
 
@@ -51,8 +51,11 @@ class Suite:
         return any(case.failed for case in self.cases)
 
 
-def run_suites(functions: Sequence[FoundFunction], settings: Settings) -> list[Suite]:
+def run_suites(
+    found: Found, settings: Settings, only: Container[Path] | None = None
+) -> list[Suite]:
     """Source that does not compile is one failed case, whether or not it has tests."""
+    functions = [one for one in found.functions if only is None or one.document.path in only]
     return uvloop.run(_run_suites(functions, settings)) if functions else []
 
 

@@ -45,6 +45,11 @@ def parse_period(
     return start, end
 
 
+def describe_period(since: datetime | None, until: datetime | None) -> str:
+    ends = [(word, end) for word, end in (("since", since), ("until", until)) if end]
+    return " ".join(f"{word} {in_full(end)}" for word, end in ends) or "on record"
+
+
 def clock(moment: datetime, now: datetime | None = None) -> str:
     """With the date only where the time alone would be taken for a later one."""
     is_recent = (now or datetime.now(UTC)) - moment < timedelta(hours=23)
@@ -55,13 +60,15 @@ def in_full(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M:%S} {zone(moment)}"
 
 
-def zone(moment: datetime | None = None) -> str:
+def zone(moment: datetime | None = None, *, brief: bool = False) -> str:
     """`UTC`, or a name with its offset, since names such as IST and CST are ambiguous."""
     local = (moment or datetime.now(UTC)).astimezone()
     name, offset = local.tzname() or "", f"{local:%z}"
     utc = f"UTC{offset[:3]}:{offset[3:5]}"
     if name == "UTC":
         return name
+    if brief:
+        return f"{offset[:3]}:{offset[3:5]}"
     return f"{name} ({utc})" if name.isalpha() else utc
 
 

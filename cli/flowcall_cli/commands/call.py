@@ -42,6 +42,7 @@ def command(
     from flowcall.jobs.client import Client
     from flowcall.settings import load_settings
     from flowcall.store.connection import connect, translating_errors
+    from flowcall_cli.dev_marker import on_dev
     from flowcall_cli.results import finish_with
 
     # An id has neither a dot nor a slash, so what a name means never depends on the folder.
@@ -53,7 +54,7 @@ def command(
         **read_inputs(parameters, context, static),
         **{key: value for key, value in labels.items() if value is not None},
     }
-    settings = load_settings(queue=queue)
+    settings = on_dev(load_settings(queue=queue))
     with translating_errors(settings.redis_url), connect(settings.redis_url) as connection:
         if not connection.exists(f"rq:workers:{settings.queue}"):
             print_error(

@@ -47,7 +47,7 @@ def _run(found: "Found", paths: list[Path], junit: Path | None) -> int:
     settings = load_settings()
     configure_logging(settings)
     started = time.monotonic()
-    suites = run_suites(found.functions, settings)
+    suites = run_suites(found, settings)
     print_passed_over(found)
     print_suites(suites, found.broken)
     if junit:

@@ -1,0 +1,222 @@
+"""The HTTP API, as commands use it. Every failure becomes one line that names the fix."""
+
+import json
+import os
+import re
+import ssl
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx2
+
+from flowcall.exceptions import ConfigurationError, FlowcallError
+from flowcall.settings import load_settings
+from flowcall_cli.arguments import UsageError
+from flowcall_cli.dev_marker import dev_key, find_dev
+
+_TIMEOUT = httpx2.Timeout(180, connect=10)  # publishing waits for the saved tests
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+class ApiError(FlowcallError):
+    """The API answered with a problem document."""
+
+    def __init__(self, status: int, problem: dict[str, Any], message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.problem = problem
+
+
+class Api:
+    def __init__(self, url: str, key: str, *, name: str | None = None) -> None:
+        address = httpx2.URL(url)
+        self.name = name or str(address.copy_with(userinfo=b""))
+        self._http = httpx2.Client(
+            base_url=address,
+            headers={"authorization": f"Bearer {key}"},
+            timeout=_TIMEOUT,
+            trust_env=address.host not in _LOOPBACK,
+            # Loading the system's certificates takes longer than a request.
+            verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def get(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
+        return self.send("GET", path, query=query)
+
+    def find(self, path: str) -> Any:
+        """As `get`, but None if there is no such thing."""
+        try:
+            return self.get(path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
+        content = None if body is None else json.dumps(body)
+        headers = {"content-type": "application/json", **(headers or {})}
+        with self._translating_errors():
+            response = self._http.request(
+                method, path, params=_given(query), content=content, headers=headers
+            )
+        return None if response.status_code == 204 else self._read(response)
+
+    def pages(self, path: str, key: str, query: Mapping[str, Any], limit: int) -> dict[str, Any]:
+        """Up to `limit` items as one page, however many of the API's that takes."""
+        items: list[Any] = []
+        cursor = None
+        while True:
+            size = min(limit - len(items), 200)
+            page = self.get(path, {**query, "limit": size, "cursor": cursor})
+            items += page[key]
+            if (cursor := page["next"]) is None or len(items) >= limit:
+                return {key: items, "next": cursor}
+
+    @contextmanager
+    def events(self, path: str, query: Mapping[str, Any]) -> Iterator[tuple[str, Iterator[Any]]]:
+        """The id of the first server-sent event, which opens the stream, and the others' data."""
+        with (
+            self._translating_errors(),
+            self._http.stream("GET", path, params=_given(query)) as response,
+        ):
+            if not response.headers.get("content-type", "").startswith("text/event-stream"):
+                response.read()
+                self._read(response)
+                raise self._stranger(response)
+            lines = _lines(response)
+            start = next((line[3:].strip() for line in lines if line.startswith(b"id:")), b"")
+            yield (
+                start.decode(),
+                (json.loads(line[5:]) for line in lines if line.startswith(b"data:")),
+            )
+
+    def _read(self, response: httpx2.Response) -> Any:
+        try:
+            answer = response.json()
+        except ValueError:
+            raise self._stranger(response) from None
+        if response.is_success:
+            return answer
+        if not isinstance(answer, dict) or not {"detail", "code"} <= answer.keys():
+            raise self._stranger(response)
+        message = str(answer["detail"])
+        if response.status_code == 401:
+            message = f"{self.name} refused FLOWCALL_API_KEY. {message}"
+        if response.request.method == "GET" and (mistakes := answer.get("errors")):
+            raise UsageError("; ".join(map(_as_option, mistakes)))
+        raise ApiError(response.status_code, answer, message)
+
+    def _stranger(self, response: httpx2.Response) -> FlowcallError:
+        status = f"{response.status_code} {response.reason_phrase}".strip()
+        if response.is_server_error:
+            return FlowcallError(f"{self.name} answered {status}. Is `flowcall serve` running?")
+        moved = f" to {response.headers['location']}" if response.has_redirect_location else ""
+        return FlowcallError(
+            f"{self.name} answered {status}{moved}, not as flowcall's API does. Check FLOWCALL_URL."
+        )
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise FlowcallError(
+                f"Cannot reach {self.name}: {_cause(error)}. Is `flowcall serve` running there?"
+            ) from None
+        except httpx2.RequestError as error:
+            raise FlowcallError(f"{self.name} stopped answering: {_cause(error)}.") from None
+
+
+@contextmanager
+def connect() -> Iterator[Api]:
+    """FLOWCALL_URL, else the app here on FLOWCALL_REDIS_URL, else a running `flowcall dev`."""
+    with ExitStack() as stack:
+        yield stack.enter_context(_from_environment() or _local(stack))
+
+
+def segment(name: str) -> str:
+    """A name that a person typed, as one part of a path."""
+    if not name.strip(". ") or "/" in name:
+        raise FlowcallError(f'"{name}" is not an id.')
+    return quote(name.strip(), safe="", errors="replace")
+
+
+def _from_environment() -> Api | None:
+    url, key = (os.environ.get(f"FLOWCALL_{name}", "").strip() for name in ("URL", "API_KEY"))
+    if not url:
+        return None
+    if not key:
+        raise ConfigurationError(
+            "FLOWCALL_URL is set, so set FLOWCALL_API_KEY to a key of that API."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise ConfigurationError("FLOWCALL_API_KEY holds a character that no key has.")
+    try:
+        if url.lower().startswith(("http://", "https://")) and httpx2.URL(url).host:
+            return Api(url.rstrip("/").removesuffix("/v1"), key)
+    except httpx2.InvalidURL:
+        pass
+    raise ConfigurationError(
+        "FLOWCALL_URL must be an address such as https://flowcall.example.com."
+    )
+
+
+def _local(stack: ExitStack) -> Api:
+    settings = load_settings()
+    if dev := find_dev(settings):
+        return Api(dev.url, dev_key(settings), name=f"flowcall dev at {dev.url}")
+    if not settings.key:
+        raise ConfigurationError(
+            "FLOWCALL_REDIS_URL is set, so set FLOWCALL_KEY to the key of that deployment."
+            if "redis_url" in settings.model_fields_set
+            else "No deployment to ask. Set FLOWCALL_URL and FLOWCALL_API_KEY, or "
+            "FLOWCALL_REDIS_URL and FLOWCALL_KEY, or start `flowcall dev`."
+        )
+    from flowcall_cli.local_api import private_api
+
+    url, key = stack.enter_context(private_api(settings))
+    return Api(url, key, name="the deployment at FLOWCALL_REDIS_URL")
+
+
+def _as_option(mistake: dict[str, Any]) -> str:
+    """A query's keys are the command's options, and a path's is its id."""
+    name = str(next(iter(mistake["path"]), "id"))
+    option = "the id" if name == "id" else "--" + re.sub("([A-Z])", r"-\1", name).lower()
+    return f"{option}: {mistake['message']}"
+
+
+def _given(query: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {
+        name: value.isoformat() if isinstance(value, datetime) else value
+        for name, value in (query or {}).items()
+        if value is not None
+    }
+
+
+def _lines(response: httpx2.Response) -> Iterator[bytes]:
+    # The library's own splitting also breaks at U+2028, which JSON may hold.
+    rest = b""
+    for chunk in response.iter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
+
+
+def _cause(error: Exception) -> str:
+    return (str(error).split("] ", 1)[-1] or type(error).__name__).rstrip(".")

@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flowcall.exceptions import FileError, FlowcallError
+from flowcall_cli.arguments import StaticFile, UsageError
+from flowcall_cli.terminal import count, say
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A folder, or one file.")],
+    static: StaticFile = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Test, and say what would be published.")
+    ] = False,
+    overwrite_drafts: Annotated[
+        bool, typer.Option("--overwrite-drafts", help="Replace drafts that nobody has published.")
+    ] = False,
+) -> None:
+    """Test what has changed and, if every test passes, publish it.
+
+    Exits with 1 if a test fails or publishing is refused, and 2 if a file is broken.
+    """
+    from flowcall.logs import configure_logging
+    from flowcall.settings import load_settings
+    from flowcall_cli.api_client import connect
+    from flowcall_cli.deployables import deployables
+    from flowcall_cli.deploying import failing_paths, read_static, report, roll_out
+    from flowcall_cli.discovery import discover
+    from flowcall_cli.suite_reports import print_passed_over, print_suites
+
+    settings = load_settings()
+    configure_logging(settings)
+    parameters = read_static(static) if static else {}
+    found = discover([folder], ignore=[static] if static else [])
+    print_passed_over(found)
+    if found.broken:
+        print_suites([], found.broken)
+        raise FileError(f"{count(len(found.broken), 'broken file')}, so nothing was deployed.")
+    files = deployables(found)
+    if not files and not parameters:
+        raise UsageError(f"Found nothing to deploy in {folder}.")
+    with connect() as api:
+        changed = [one for one in files if one.look(api)]
+        say(f"{len(changed)} of {count(len(files), 'file')} changed against {api.name}.", "bold")
+        if failing_paths(found, changed, settings):
+            raise FlowcallError("A test failed, so nothing was deployed.")
+        for one in [] if overwrite_drafts else changed:
+            if work := one.would_overwrite(api):
+                raise FlowcallError(
+                    f"{one.name} has {work}, so nothing was deployed. "
+                    "--overwrite-drafts replaces it."
+                )
+        if dry_run:
+            for one in changed:
+                report("dry run", f"would publish {one.name}", "bold")
+            for flow in parameters:
+                report("dry run", f"would merge the static parameters of {flow}", "bold")
+        else:
+            roll_out(api, changed, parameters)

@@ -1,0 +1,93 @@
+import contextlib
+import os
+import signal
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flowcall.exceptions import FileError, FlowcallError
+from flowcall_cli.arguments import StaticFile
+from flowcall_cli.terminal import say
+
+if TYPE_CHECKING:
+    from flowcall_cli.api_client import Api
+    from flowcall_cli.dev_stack import DevStack
+
+
+def command(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[FOLDER]", help="Default: this folder.", show_default=False)
+    ] = Path(),
+    static: StaticFile = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where the API listens.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The API's port; 0 takes a free one.")
+    ] = 8000,
+    redis_port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="Also offer Redis on this local port."),
+    ] = None,
+) -> None:
+    """Run a private Redis, a worker and the API, and publish a folder on each save."""
+    from flowcall.settings import load_settings
+    from flowcall_cli.api_client import Api
+    from flowcall_cli.dev_loader import DevLoader
+    from flowcall_cli.dev_stack import dev_stack
+
+    for path in (folder, static):
+        if path and not path.exists():
+            raise FileError(f"{path}: no such file or folder")
+    settings = load_settings()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup has its way
+            signal.signal(number, signal.default_int_handler)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        dev_stack(settings, host, port, redis_port) as stack,
+        Api(stack.url, stack.key) as api,
+    ):
+        _introduce(stack)
+        loader = DevLoader(api, stack.settings, folder, static)
+        loader.load()
+        ready = threading.Event()
+        threading.Thread(target=_print_jobs, args=(api, ready), daemon=True).start()
+        ready.wait()
+        say(f"Watching {folder.resolve()}. Ctrl-C stops.", "bold")
+        while True:
+            stack.check()
+            if loader.watcher.changed():
+                print()
+                loader.load()
+
+
+def _introduce(stack: "DevStack") -> None:
+    from flowcall_cli.deploying import report
+
+    report("API", stack.url, "bold")
+    report("key", stack.key, "bold")
+    report("Redis", stack.settings.redis_url, "bold")
+    report("data", str(stack.folder), "bold")
+    for name in ("FLOWCALL_URL", "FLOWCALL_REDIS_URL"):
+        if os.environ.get(name):
+            report("warning", f"Where {name} is set, as here, other commands go there.", "yellow")
+    print()
+
+
+def _print_jobs(api: "Api", ready: threading.Event) -> None:
+    from flowcall.store.record_models import JobSummary
+    from flowcall_cli.deploying import report
+    from flowcall_cli.job_views import job_row
+    from flowcall_cli.tailing import follow
+
+    try:
+        # The client is closed under it when dev stops.
+        with contextlib.suppress(FlowcallError, RuntimeError):
+            for job in follow(api, {}, None, lambda _: ready.set()):
+                cells = job_row(JobSummary.model_validate(job))
+                report("call", "  ".join(c if isinstance(c, str) else c[0] for c in cells), "dim")
+    finally:
+        ready.set()

@@ -1,0 +1,11 @@
+from flowcall_cli.arguments import FunctionId
+from flowcall_cli.terminal import say
+
+
+def command(function: FunctionId) -> None:
+    """Switch a function off: new calls of any of its versions fail at once, as `disabled`."""
+    from flowcall_cli.api_client import connect, segment
+
+    with connect() as api:
+        api.send("POST", f"/v1/functions/{segment(function)}/disable")
+    say(f"{function} is disabled on {api.name}. To undo: flowcall enable {function}")

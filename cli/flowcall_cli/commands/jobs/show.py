@@ -1,0 +1,16 @@
+from flowcall_cli.arguments import AsJson, JobId
+from flowcall_cli.terminal import print_json
+
+
+def command(job_id: JobId, as_json: AsJson = False) -> None:
+    """Show a job: its inputs, requests, logs, and the line that failed."""
+    from flowcall.store.record_models import JobRecord
+    from flowcall_cli.api_client import connect, segment
+    from flowcall_cli.job_views import print_job
+
+    with connect() as api:
+        job = api.get(f"/v1/jobs/{segment(job_id)}")
+    if as_json:
+        print_json(job)
+    else:
+        print_job(JobRecord.model_validate(job))

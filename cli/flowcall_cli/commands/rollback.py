@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import typer
+
+from flowcall_cli.arguments import FunctionId
+from flowcall_cli.terminal import say
+
+
+def command(
+    function: FunctionId,
+    to: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="VERSION", help="Default: the one published before."),
+    ] = None,
+) -> None:
+    """Publish an earlier version of a function again."""
+    from flowcall_cli.api_client import connect, segment
+
+    with connect() as api:
+        answer = api.send("POST", f"/v1/functions/{segment(function)}/rollback", {"version": to})
+    version, previous = answer["version"], answer["previous"]
+    say(f"{function}@{version} is published on {api.name}.")
+    if previous not in (None, version):
+        say(f"To undo: flowcall rollback {function} --to {previous}")

@@ -1,0 +1,67 @@
+"""The steps that `deploy` and `dev` share."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from flowcall.contract.wording import Problem, list_some
+from flowcall.exceptions import FlowcallError
+from flowcall.files import read_document
+from flowcall.settings import Settings
+from flowcall_cli.api_client import Api, segment
+from flowcall_cli.deployables import Deployable
+from flowcall_cli.discovery import Found
+from flowcall_cli.results import labelled
+from flowcall_cli.suite_reports import print_suites
+from flowcall_cli.terminal import console, one_line, plain
+from flowcall_cli.testing import run_suites
+
+Static = Mapping[str, Mapping[str, Any]]
+
+
+def read_static(path: Path) -> Static:
+    """Each flow's id, with its static parameters. A mistake never quotes a value."""
+    document = read_document(path)
+    shape = "must be a flow's id with its parameters under it, as in `billing: {apiKey: …}`"
+    if not isinstance(document.data, dict):
+        raise document.error([((), f"each entry {shape}")])
+    problems: list[Problem] = [
+        ((flow,), shape) for flow, values in document.data.items() if not isinstance(values, dict)
+    ]
+    if problems:
+        raise document.error(problems)
+    return document.data
+
+
+def failing_paths(found: Found, changed: Sequence[Deployable], settings: Settings) -> set[Path]:
+    """Runs the changed files' tests here, and prints how they went."""
+    suites = run_suites(found, settings, only={one.path for one in changed})
+    print_suites(suites, [])
+    return {suite.path for suite in suites if suite.failed}
+
+
+def roll_out(api: Api, changed: Sequence[Deployable], static: Static) -> None:
+    """Static parameters go after drafts, which say what is secret, and before what needs them."""
+    waiting = list(changed)
+    try:
+        for one in changed:
+            one.stage(api)
+        for flow, values in static.items():
+            answer = api.send("PUT", f"/v1/flows/{segment(flow)}/static-parameters", values)
+            if answer["changed"]:
+                report("static", f"{flow}: {', '.join(answer['changed'])}")
+        for one in changed:
+            published, *warnings = one.publish(api)
+            report("published", published)
+            for warning in warnings:
+                report("warning", f"{one.name}: {warning}", "yellow")
+            waiting.remove(one)
+    except FlowcallError as error:
+        if not waiting:
+            raise
+        names = list_some([one.name for one in waiting], most=8)
+        raise FlowcallError(f"{str(error).rstrip('.')}. Not published: {names}.") from None
+
+
+def report(label: str, what: str, style: str = "bold green") -> None:
+    console().print(labelled(label, plain(one_line(what)), style))

@@ -1,0 +1,145 @@
+"""Job records, as a person reads them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.text import Text
+
+from flowcall.contract.result import FunctionRef, Result
+from flowcall.files import FunctionFile
+from flowcall.store.record_models import JobRecord, JobRequest, JobSummary
+from flowcall_cli.results import (
+    Row,
+    failure_text,
+    json_text,
+    outcome_rows,
+    print_rows,
+    status_style,
+)
+from flowcall_cli.tables import Cell, Table
+from flowcall_cli.terminal import count, one_line, plain
+from flowcall_cli.times import clock, duration, in_full, zone
+
+_BAR_WIDTH = 16
+_LONGEST_DETAIL = 200
+
+
+def function_name(function: FunctionRef | None) -> str:
+    if function is None:
+        return "-"
+    return function.id if function.version is None else f"{function.id}@{function.version}"
+
+
+def upstream_style(status: str) -> str:
+    """A status is a number, or why no answer came."""
+    if status.startswith(("1", "2", "3")):
+        return ""
+    return "yellow" if status.startswith("4") else "bold red"
+
+
+def job_table() -> Table:
+    return Table(f"ENDED {zone(brief=True)}", "JOB", "FUNCTION", "TOOK", "RESULT", right=["TOOK"])
+
+
+def job_row(job: JobSummary) -> list[Cell]:
+    outcome = (_outcome(job), status_style(job.status).removeprefix("bold "))
+    name = function_name(job.function) + (" (test)" if job.test else "")
+    return [clock(job.ended_at), job.id, name, duration(job.timing.run_ms), outcome]
+
+
+def print_job(job: JobRecord) -> None:
+    print_rows(_job_rows(job))
+
+
+def print_replay(
+    job: JobRecord, answer: Any, file: FunctionFile | None, source: str | None
+) -> None:
+    result = Result.model_validate(answer["result"])
+    code = file.source.path if file else function_name(result.function)
+    headline = f"{job.id} replayed on {code}, with no outside request"
+    rows = [(result.status, plain(one_line(headline)), status_style(result.status))]
+    rows += outcome_rows(result)
+    if result.error:
+        error = result.error.model_copy(update={"retryable": False})
+        rows.append(("failure", failure_text(error, file, source), "bold red"))
+    if answer["divergence"]:
+        rows.append(("departs", plain(answer["divergence"]), "bold yellow"))
+    before = "ended the same way" if answer["same"] else f"ended otherwise: {_outcome(job)}"
+    rows.append(("the job", plain(one_line(before)), "bold"))
+    rows += [("note", plain(note), "yellow") for note in answer["testNotes"]]
+    print_rows(rows)
+
+
+def _outcome(job: JobSummary) -> str:
+    if job.error:
+        outcome = f"{job.error.code}: {job.error.message}"
+    else:
+        outcome = job.status if job.event is None else f"{job.status}: {job.event}"
+    return outcome if len(outcome) <= _LONGEST_DETAIL else f"{outcome[:_LONGEST_DETAIL]}…"
+
+
+def _job_rows(job: JobRecord) -> Iterator[Row]:
+    took = f"{function_name(job.function)} in {duration(job.timing.run_ms)}"
+    queued = f", after {duration(job.timing.queued_ms)} queued"
+    yield job.status, plain(one_line(took + queued)), status_style(job.status)
+    remarks = [
+        (True, job.id),
+        (job.test, "a test run"),
+        (job.resumed, "resumed after a reply"),
+        (job.attempts > 1, count(job.attempts, "attempt")),
+    ]
+    yield "job", _joined(remarks), "bold"
+    worker = (job.worker, f"on worker {job.worker}")
+    yield "started", _joined([(True, in_full(job.started_at)), worker]), "bold"
+    belongs = [
+        (job.conversation_id, f"conversation {job.conversation_id}"),
+        (job.flow_id, f"flow {job.flow_id}"),
+        (job.static_revision, f"static parameters of revision {job.static_revision}"),
+    ]
+    if place := _joined(belongs):
+        yield "in", place, "bold"
+    if job.tags:
+        yield "tags", _joined([(True, f"{k}={v}") for k, v in job.tags.items()]), "bold"
+    inputs = job.inputs.to_wire()
+    if given := [_input(name, value) for name, value in inputs.items() if value]:
+        yield "inputs", Text("\n").join(given), "bold"
+    if job.requests:
+        yield "requests", timeline(job.requests, job.timing.run_ms), "bold"
+    yield from outcome_rows(job.result)
+    if error := job.result.error:
+        # Blank lines stand for those before the excerpt, so that its numbers are the source's.
+        excerpt = job.source
+        source = excerpt and "\n" * (excerpt.first_line - 1) + "\n".join(excerpt.lines)
+        yield "failure", failure_text(error, None, source or None), "bold red"
+    if job.unreplayable:
+        yield "replay", plain(one_line(f"not possible: {job.unreplayable}")), "dim"
+
+
+def timeline(requests: Sequence[JobRequest], run_ms: float) -> Text:
+    """A line for each request, with a bar for its share of the run."""
+    ends = [run_ms if one.duration_ms is None else one.at_ms + one.duration_ms for one in requests]
+    scale = _BAR_WIDTH / max(run_ms, *ends, 1)
+    statuses = [one_line(str(one.status or one.error or "unanswered")) for one in requests]
+    lines = []
+    for request, end, status in zip(requests, ends, statuses, strict=True):
+        before = min(int(request.at_ms * scale), _BAR_WIDTH - 1)
+        bar = "." * before + "#" * max(1, round(end * scale) - before)
+        style = upstream_style(status)
+        lines.append(
+            Text.assemble(
+                (f"+{duration(request.at_ms):<7}", "dim"),
+                (bar.ljust(_BAR_WIDTH, "."), style),
+                f" {duration(max(end - request.at_ms, 0)):>6}  ",
+                (status.ljust(max(map(len, statuses))), style),
+                one_line(f"  {request.method} {request.url}"),
+            )
+        )
+    return Text("\n").join(lines)
+
+
+def _input(name: str, value: Any) -> Text:
+    return Text.assemble((f"{name} ", "dim"), json_text(value))
+
+
+def _joined(parts: Sequence[tuple[object, str]]) -> Text:
+    return plain(one_line(", ".join(text for shown, text in parts if shown)))

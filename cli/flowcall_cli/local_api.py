@@ -1,0 +1,36 @@
+"""The HTTP API in a thread of this process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from anyio.from_thread import start_blocking_portal
+
+from flowcall.logs import configure_logging
+from flowcall.settings import Settings
+from flowcall.store.connection import connect, translating_errors
+from flowcall_api.app import local_admin
+from flowcall_api.auth import ApiKeys
+from flowcall_api.server import DEFAULT_HOST, serving
+
+
+@contextmanager
+def local_api(
+    settings: Settings, keys: ApiKeys, host: str = DEFAULT_HOST, port: int = 0
+) -> Iterator[str]:
+    """Gives its URL."""
+    configure_logging(settings)
+    with (
+        start_blocking_portal(backend_options={"use_uvloop": True}) as portal,
+        portal.wrap_async_context_manager(serving(settings, host, port, keys=keys)) as url,
+    ):
+        yield url
+
+
+@contextmanager
+def private_api(settings: Settings) -> Iterator[tuple[str, str]]:
+    """For one command that holds the deployment's Redis and key: a URL and a one-off key."""
+    with translating_errors(settings.redis_url), connect(settings.redis_url) as connection:
+        connection.ping()
+    keys, key = local_admin()
+    with local_api(settings, keys) as url:
+        yield url, key

@@ -1,0 +1,116 @@
+"""A summary of jobs on one screen: what fails, against which upstream, and what changed."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+
+from flowcall.contract.result import FunctionRef
+from flowcall.store.overview import QueueState
+from flowcall.store.record_models import JobSummary, Latency, Occurrences, Summary
+from flowcall_cli.job_views import function_name, upstream_style
+from flowcall_cli.tables import Cell, Table
+from flowcall_cli.terminal import count, say
+from flowcall_cli.times import clock, duration
+
+_MOST_ROWS = 10
+_BAR_WIDTH = 30
+_NUMBERS = ("JOBS", "FAILED", "P50", "P95")
+_SLOW_QUEUE_SECONDS = 5
+
+
+def print_summary(summary: Summary, noun: str, period: str) -> None:
+    if not (summary.latency and summary.queue_wait):
+        say(f"No {noun}s {period}.", "bold")
+        return
+    share = summary.errors / summary.count
+    percent = f" ({share:.0%})" if share >= 0.01 else ""
+    failed = f"{summary.errors:,} failed{percent}" if summary.errors else "none failed"
+    say(f"{count(summary.count, noun)} {period}, {failed}", _alarm(summary.errors) or "bold")
+    say(f"Ran {_spread(summary.latency)}. Queued {_spread(summary.queue_wait)}.")
+    _print_breakdowns(summary)
+    _print_chart(summary)
+
+
+def print_queues(queues: Iterable[QueueState]) -> None:
+    """Calls that no worker takes leave no record, so the records alone would look calm."""
+    for queue in queues:
+        waiting = f"{queue.depth:,} waiting"
+        if queue.depth:
+            waiting += f" for up to {duration(queue.oldest_age_seconds * 1000)}"
+        workers = count(queue.workers, "worker") if queue.workers else "NO WORKER"
+        stuck = not queue.workers or queue.oldest_age_seconds > _SLOW_QUEUE_SECONDS
+        state = f"{workers}, {queue.running:,} running, {waiting}"
+        say(f"Queue {queue.name} now: {state}.", _alarm(stuck))
+
+
+def print_latest_failure(job: JobSummary) -> None:
+    if job.error:
+        print()
+        say(f"Latest failure: {job.error.code}: {job.error.message}")
+        say(f"  flowcall jobs show {'-- ' * job.id.startswith('-')}{shlex.quote(job.id)}", "bold")
+
+
+def _print_breakdowns(summary: Summary) -> None:
+    # A function may handle a 503 and succeed, and that upstream is the news all the same.
+    upstreams = sorted(summary.upstreams, key=lambda one: not upstream_style(one.status))
+    _print_table(
+        ["UPSTREAM", "STATUS", "JOBS", "FAILED", "FIRST", "LAST"],
+        [
+            [one.host, (one.status, upstream_style(one.status)), *_counts(one, one.errors)]
+            for one in upstreams
+        ],
+    )
+    rows = []
+    for one in summary.functions:
+        name = function_name(
+            FunctionRef(id=one.function, version=one.version) if one.function else None
+        )
+        jobs, failed, *span = _counts(one, one.errors)
+        rows.append(
+            [name, jobs, failed, duration(one.latency.p50), duration(one.latency.p95), *span]
+        )
+    _print_table(["FUNCTION", *_NUMBERS, "FIRST", "LAST"], rows)
+    _print_table(
+        ["ERROR", "JOBS", "FIRST", "LAST"],
+        [[one.code, f"{one.count:,}", clock(one.first), clock(one.last)] for one in summary.codes],
+    )
+
+
+def _print_chart(summary: Summary) -> None:
+    buckets = summary.buckets
+    if len(buckets) < 2:
+        return
+    scale = _BAR_WIDTH / max(bucket.count for bucket in buckets)
+    rows: list[list[Cell]] = []
+    for bucket in buckets:
+        failed, others = bucket.errors, bucket.count - bucket.errors
+        bar = "x" * _length(failed, scale) + "." * _length(others, scale)
+        style = _alarm(failed)
+        rows.append(
+            [clock(bucket.start), f"{bucket.count:,}", (f"{failed:,}", style), (bar, style)]
+        )
+    print()
+    Table("FROM", "JOBS", "FAILED", "", right=_NUMBERS).print(rows)
+
+
+def _print_table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+    if rows:
+        print()
+        Table(*headings, right=_NUMBERS).print(rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        say(f"and {len(rows) - _MOST_ROWS} more: add a filter, or --json", "dim")
+
+
+def _counts(seen: Occurrences, errors: int) -> list[Cell]:
+    return [f"{seen.count:,}", (f"{errors:,}", _alarm(errors)), clock(seen.first), clock(seen.last)]
+
+
+def _spread(latency: Latency) -> str:
+    return f"{duration(latency.p50)} (p50), {duration(latency.p99)} (p99)"
+
+
+def _length(jobs: int, scale: float) -> int:
+    return jobs and max(1, round(jobs * scale))
+
+
+def _alarm(raised: object) -> str:
+    return "bold red" if raised else ""
