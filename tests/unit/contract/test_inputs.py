@@ -262,3 +262,19 @@ def test_real_declarations_accept_their_arguments_also_as_text():
             inputs = prepare_inputs(definition, sent, {}, {})
             assert holds(inputs.parameters, arguments), row["id"]
             assert inputs.warnings == []
+
+
+COSTLY = {"type": "string", "pattern": "(a|b){1,70}c"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "message"),
+    [
+        (COSTLY, "ab" * 250_000, "v must match"),
+        ({"properties": {"w": COSTLY}}, {"w": "ab" * 250_000}, "v does not match its schema"),
+    ],
+    ids=["explained", "placed"],
+)
+def test_a_mismatch_that_is_costly_to_explain_still_names_its_field(schema, value, message):
+    with pytest.raises(CallError, match=f"^{message}"):
+        repair(schema, value)

@@ -31,8 +31,8 @@ def find_mismatches(
         return []
     finder = _Finder(declaration, Budget("the explanation"), quote)
     with suppress(_EnoughError, OverBudgetError):
-        finder.explain(declaration.root, value, ())
-    return list(dict.fromkeys(finder.problems)) or [((), "does not match its schema")]
+        finder.explain_refusal(declaration.root, value, ())
+    return list(dict.fromkeys(finder.problems)) or [(finder.reached, "does not match its schema")]
 
 
 def describe_mismatches(problems: list[Problem], prefix: KeyPath = (), whole: str = "") -> str:
@@ -45,13 +45,17 @@ def describe_mismatches(problems: list[Problem], prefix: KeyPath = (), whole: st
 class _Finder:
     def __init__(self, declaration: Declaration, budget: Budget, quote: bool) -> None:
         self.problems: list[Problem] = []
+        self.reached: KeyPath = ()  # the last place found wrong, should the budget end there
         self._declaration = declaration
         self._budget = budget
         self._quote = quote
 
     def explain(self, node: Node, value: Any, path: KeyPath) -> None:
-        if self._accepts(node, value):
-            return
+        if not self._accepts(node, value):
+            self.explain_refusal(node, value, path)
+
+    def explain_refusal(self, node: Node, value: Any, path: KeyPath) -> None:
+        self.reached = path
         before = len(self.problems)
         errors = self._declaration.own_errors(node, value, self._budget)
         # With the wrong type, the other rules are beside the point.
