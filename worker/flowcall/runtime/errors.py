@@ -55,6 +55,18 @@ def name_some(labels: list[str]) -> str:
     return ", ".join(labels[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
+def too_late(recovered: Transcript | None) -> CallError:
+    """For a call whose deadline has passed. `expired` tells the engine that nothing was done."""
+    intents = recovered.intents.values() if recovered else ()
+    if sent := [intent.label for intent in intents if intent.state != "stayed"]:
+        return CallError(
+            "timeout",
+            f"The worker stopped after sending {name_some(sent)}, and the call's deadline passed "
+            "before another could go on.",
+        )
+    return CallError("expired", "The call's deadline had passed.", retryable=True)
+
+
 def describe_failure(error: CallError, transcript: Transcript | None, masker: Masker) -> Failure:
     # The kernel may have cut a very long message in the middle of a secret.
     long = len(error.message) > _LONGEST_MESSAGE

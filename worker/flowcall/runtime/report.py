@@ -36,6 +36,8 @@ class Report:
     """In a replay, the first place where the function departed from the recording."""
     unused_answers: int = 0
     """In a mocked run, how many answers no reply took."""
+    masker: Masker = field(default_factory=Masker, repr=False)
+    """Knows the run's secrets, for masking whatever is made from `recording`."""
 
 
 def write_recording(transcript: Transcript, own_static_parameters: dict[str, Any]) -> bytes:

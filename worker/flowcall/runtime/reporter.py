@@ -74,6 +74,7 @@ class Reporter:
             tags={**invocation.call.tags, **notes.masked_tags()},
             inputs=disclosure.shown_inputs(),
             masked_context_additions=disclosure.shown_additions(result.context_additions),
+            masker=disclosure.masker,
         )
         if transcript and report.inputs:
             report.recording, report.unreplayable = self._recording(transcript, report.inputs)

@@ -6,16 +6,17 @@ import time
 import traceback
 from typing import Any
 
-import structlog
-
 from flowcall.contract.inputs import prepare_inputs
 from flowcall.contract.limits import (
     MAX_DEPTH,
     MAX_OUTPUT_BYTES,
 )
 from flowcall.exceptions import CallError, LeaseLostError
+from flowcall.logs import embedded_log
+from flowcall.runtime.checker import Checker
 from flowcall.runtime.compiler import source_digest
 from flowcall.runtime.disclosure import Disclosure
+from flowcall.runtime.errors import too_late
 from flowcall.runtime.invocation import Circumstances, Invocation
 from flowcall.runtime.journal import Origin, Transcript, read_transcript
 from flowcall.runtime.live import NEVER_SETTLES, Live
@@ -30,8 +31,6 @@ from flowcall.runtime.reporter import Outcome, Reporter
 from flowcall.runtime.requests import RequestLog
 from flowcall.runtime.services import Services
 
-_log = structlog.get_logger()
-
 
 class Run:
     def __init__(self, services: Services, invocation: Invocation, how: Circumstances) -> None:
@@ -44,6 +43,7 @@ class Run:
         self._machine = Machine(services.pool, self._limits, self._notes.read)
         self._dialogue = Dialogue(services, invocation, self._disclosure, self._notes)
         self._reporter = Reporter(invocation, self._disclosure, self._notes)
+        self._checker = Checker()
         self._transcript: Transcript | None = None
         self._live: Live | None = None
         self._divergence: str | None = None
@@ -59,7 +59,9 @@ class Run:
             if isinstance(outcome, CallError) and self._dialogue.spent:
                 outcome.retryable = False
             run_ms = (time.perf_counter() - began) * 1000
-            report = self._reporter.report(outcome, self._transcript, run_ms)
+            report = await self._checker.follow_up(
+                lambda: self._reporter.report(outcome, self._transcript, run_ms)
+            )
             report.cpu_ms, report.divergence = self._machine.cpu_ms, self._divergence
             report.unused_answers = len(self._how.answers)
             return report
@@ -96,7 +98,7 @@ class Run:
             if self._how.recovered:
                 self._transcript = read_transcript(self._how.recovered)
             if expired:
-                raise CallError("expired", "The call's deadline had passed.", retryable=True)
+                raise too_late(self._transcript)
             return await self._run()
         except CallError as error:
             return error
@@ -106,7 +108,9 @@ class Run:
             reference = secrets.token_hex(6)
             detail = self._disclosure.masker.text(traceback.format_exc())
             call_id = self._invocation.call.id
-            _log.error("internal error", reference=reference, call=call_id, exception=detail)
+            embedded_log().error(
+                "internal error", reference=reference, call=call_id, exception=detail
+            )
             message = f"flowcall itself failed. The worker's log has the detail under {reference}."
             return CallError("internal", message, retryable=True)
 
@@ -114,7 +118,8 @@ class Run:
         services, how, definition = self._services, self._how, self._invocation.definition
         resumed = self._dialogue.open(recovered=bool(how.recovered))
         earlier = self._transcript or how.recording or resumed
-        inputs = self._prepare_inputs(earlier.origin if earlier else None)
+        first = earlier.origin if earlier else None
+        inputs = await self._checker.check(lambda: self._prepare_inputs(first))
         source = source_digest(definition)
         transcript = earlier or Transcript(
             origin=self._invocation.origin(inputs, source, services.world)
@@ -149,10 +154,12 @@ class Run:
             pause = await self._go_live(playback)
         if pause:
             return pause
-        if operations.ending is None:
+        if (ending := operations.ending) is None:
             raise CallError("exception", self._divergence or NEVER_SETTLES)
         troubled = requests.met_passing_trouble or self._dialogue.model_may_recover
-        return self._reporter.check_ending(operations.ending, operations, troubled=troubled)
+        return await self._checker.check(
+            lambda: self._reporter.check_ending(ending, operations, troubled=troubled)
+        )
 
     async def _go_live(self, playback: Playback) -> Pause | None:
         how = self._how

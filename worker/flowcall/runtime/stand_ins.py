@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from flowcall.contract.json_text import write_json
 from flowcall.exceptions import CallError
 from flowcall.runtime.journal import Entry
 from flowcall.runtime.secret_forms import MIN_SECRET_LENGTH
@@ -63,6 +64,8 @@ class StandIns:
                 parts[at] = self._spelt[parts[at]]
             return "".join(parts)
 
+        if self._mark.encode() not in write_json([entry.outcome for entry in entries]):
+            return list(entries)
         return _rewritten(entries, restore)
 
 
