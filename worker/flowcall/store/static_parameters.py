@@ -24,6 +24,8 @@ class StaticParameters:
 
     revision: int | None = None
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    changed: tuple[str, ...] = ()
+    """The names that an update set to something new, or removed."""
 
 
 class StaticParameterStore:
@@ -36,7 +38,9 @@ class StaticParameterStore:
         self._keep_seconds = _LONGEST_CALL_SECONDS + round(settings.retention)
 
     async def read(self, flow_id: str, revision: int | None = None) -> StaticParameters:
-        *_, found, sealed = await _LOOK_UP.run(self._redis, flow=flow_id, revision=revision)
+        _, _, _, found, sealed, *_ = await _LOOK_UP.run(
+            self._redis, flow=flow_id, revision=revision
+        )
         return self.unseal(flow_id, found, sealed)
 
     async def update(self, flow_id: str, changes: Mapping[str, Any]) -> StaticParameters:
@@ -49,7 +53,12 @@ class StaticParameterStore:
             if len(text) > MAX_INPUT_BYTES:
                 excess = describe_excess(len(text), MAX_INPUT_BYTES)
                 raise CallError("limit_exceeded", f"the static parameters are {excess}")
-            if current.revision and text == write_json(current.values):
+            changed = tuple(
+                name for name in changes if not _same(values.get(name), current.values.get(name))
+            )
+            if not changed:
+                if current.revision is None:
+                    return current
                 revision = current.revision
             else:
                 revision = (current.revision or 0) + 1
@@ -61,7 +70,7 @@ class StaticParameterStore:
                 sealed=self._keyring.seal(text, _purpose(flow_id, revision)),
                 keep_seconds=self._keep_seconds,
             ):
-                return StaticParameters(revision, values)
+                return StaticParameters(revision, values, changed)
 
     def unseal(self, flow_id: str, found: bytes | None, sealed: bytes | None) -> StaticParameters:
         if found is None:
@@ -73,6 +82,10 @@ class StaticParameterStore:
             )
         text = self._keyring.unseal(sealed, _purpose(flow_id, revision))
         return StaticParameters(revision, read_json(text))
+
+
+def _same(one: Any, other: Any) -> bool:
+    return write_json(one) == write_json(other)  # to Python, 1 equals true
 
 
 def _purpose(flow_id: str, revision: int) -> str:

@@ -1,0 +1,91 @@
+"""Functions' drafts."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import Body, Response
+from pydantic import SkipValidation
+
+from flowcall.contract.definition import Definition
+from flowcall.exceptions import NotFoundError, QueueFullError
+from flowcall.jobs.task_client import TaskFailedError
+from flowcall.jobs.task_models import Finding
+from flowcall.store.drafts import Draft
+from flowcall_api.auth import Author, AuthorOrOnCall
+from flowcall_api.function_models import FunctionDraft, FunctionList, FunctionSummary, SavedDraft
+from flowcall_api.routing import new_router
+from flowcall_api.workbench import Bench, FunctionId, Guarded, read_definition
+
+router = new_router("Functions")
+
+
+@router.get("/v1/functions")
+async def list_functions(_: AuthorOrOnCall, bench: Bench) -> FunctionList:
+    """Every function, published or not, by id."""
+    functions = []
+    for function_id in await bench.drafts.ids():
+        with suppress(NotFoundError):  # deleted this moment
+            functions.append(FunctionSummary(**_describe(await bench.drafts.read(function_id))))
+    return FunctionList(functions=functions)
+
+
+@router.get("/v1/functions/{id}")
+async def get_function(
+    _: AuthorOrOnCall, function_id: FunctionId, bench: Bench, response: Response
+) -> FunctionDraft:
+    """The draft, with its ETag."""
+    draft = await bench.drafts.read(function_id)
+    response.headers["ETag"] = _etag(draft)
+    return FunctionDraft(**_describe(draft), definition=draft.definition.to_wire())
+
+
+@router.put(
+    "/v1/functions/{id}", responses={201: {"model": SavedDraft, "description": "A new function"}}
+)
+async def save_function(
+    caller: Author,
+    function_id: FunctionId,
+    written: Annotated[SkipValidation[Definition], Body()],
+    guard: Guarded,
+    bench: Bench,
+    response: Response,
+) -> SavedDraft:
+    """Replaces the draft, even with source that has problems. Calls are not affected."""
+    definition = read_definition(function_id, written)
+    draft, is_new = await bench.drafts.save(definition, caller.name, guard)
+    try:
+        problems = (await bench.check(definition)).problems
+    except (TaskFailedError, QueueFullError) as error:
+        message = f"The draft is saved, but its source was not checked. {error}"
+        problems = [Finding(severity="warning", code="unchecked", message=message)]
+    response.status_code = 201 if is_new else 200
+    response.headers["ETag"] = _etag(draft)
+    return SavedDraft(**_describe(draft), definition=definition.to_wire(), problems=problems)
+
+
+@router.delete("/v1/functions/{id}", status_code=204)
+async def delete_function(
+    caller: Author, function_id: FunctionId, guard: Guarded, bench: Bench
+) -> None:
+    """Removes the draft and unpublishes the function. Its versions stay, for a rollback."""
+    await bench.drafts.delete(function_id, guard)
+    await bench.changes.add(caller.name, "delete", function_id)
+
+
+def _describe(draft: Draft) -> dict[str, Any]:
+    return {
+        "id": draft.definition.id,
+        "name": draft.definition.name,
+        "description": draft.definition.description,
+        "published": draft.published,
+        "latest": draft.latest,
+        "disabled": draft.disabled,
+        "unpublished": draft.digest != draft.published_digest,
+        "saved_by": draft.author,
+        "saved_at": draft.saved_at,
+        "etag": _etag(draft),
+    }
+
+
+def _etag(draft: Draft) -> str:
+    return f'"{draft.digest}"'

@@ -1,0 +1,29 @@
+"""What a function can use."""
+
+from functools import cache
+from typing import Any
+
+from flowcall.contract.wire import WireModel
+from flowcall_api.auth import AuthorOrOnCall
+from flowcall_api.routing import new_router
+from flowcall_helpers import read_reference, read_types
+
+router = new_router("Functions")
+
+
+class Helpers(WireModel, use_attribute_docstrings=True):
+    reference: dict[str, Any]
+    """Sections of entries, each with its signature, description in Markdown and examples."""
+    types: str
+    """The text of flowcall.d.ts, for an editor."""
+
+
+@router.get("/v1/helpers")
+async def get_helpers(_: AuthorOrOnCall) -> Helpers:
+    """The helper reference, and the same as TypeScript declarations."""
+    return _read_helpers()
+
+
+@cache
+def _read_helpers() -> Helpers:
+    return Helpers(reference=read_reference(), types=read_types())

@@ -1,0 +1,70 @@
+"""Running a job again from its journal."""
+
+from typing import Any
+
+from flowcall.contract.definition import parse_definition
+from flowcall.contract.result import Result
+from flowcall.contract.wording import show
+from flowcall.exceptions import ConflictError
+from flowcall.jobs.task_models import Replay
+from flowcall.store.drafts import Guard, StaleDraftError
+from flowcall_api.auth import AuthorOrOnCall
+from flowcall_api.routes.jobs import VisibleJob
+from flowcall_api.routing import new_router
+from flowcall_api.services import Shared
+from flowcall_api.trial_models import ReplayAnswer, ReplayRequest
+from flowcall_api.workbench import Bench, Workbench, without_tests
+
+router = new_router("Jobs")
+
+
+@router.post("/v1/jobs/{id}/replay")
+async def replay_job(
+    caller: AuthorOrOnCall,
+    job: VisibleJob,
+    services: Shared,
+    bench: Bench,
+    asked: ReplayRequest | None = None,
+) -> ReplayAnswer:
+    """Runs it on the answers that it got, with no outside request. Authors: test runs only."""
+    asked = asked or ReplayRequest()
+    recording = await services.records.recording(job.id)
+    definition = original = await services.records.definition(job.id)
+    version = job.function.version if job.function else None
+    if asked.draft or asked.version or asked.definition is not None:
+        definition = await bench.choose(original.id, asked.definition, asked.version)
+        version = asked.version
+    replayed = await bench.tasks.replay(
+        Replay(
+            recording=recording.decode(),
+            definition=without_tests(definition),
+            version=version,
+            original=without_tests(original),
+            test_name=asked.test_name,
+        )
+    )
+    answer = ReplayAnswer(same=_ending(replayed.result) == _ending(job.result), **dict(replayed))
+    if asked.save and replayed.test and not replayed.test_problems:
+        await _add_test(bench, original.id, replayed.test, caller.name)
+        await bench.changes.add(caller.name, "add-test", original.id)
+        answer.saved = True
+    return answer
+
+
+def _ending(result: Result) -> tuple[Any, ...]:
+    code = result.error and result.error.code
+    return result.status, code, result.response, result.context_additions, result.event
+
+
+async def _add_test(bench: Workbench, function_id: str, test: dict[str, Any], who: str) -> None:
+    while True:
+        draft = await bench.drafts.read(function_id)
+        if any(other.name == test["name"] for other in draft.definition.tests):
+            raise ConflictError(f"The draft has a test called {show(test['name'])} already.")
+        wire = draft.definition.to_wire()
+        extended = parse_definition({**wire, "tests": [*wire.get("tests", []), test]})
+        try:
+            await bench.drafts.save(extended, who, Guard(if_match=draft.digest))
+        except StaleDraftError:
+            continue  # add it to what was saved meanwhile
+        return

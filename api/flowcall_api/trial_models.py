@@ -1,0 +1,102 @@
+"""Checks, test runs and replays: what is asked, and what comes back."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, SkipValidation, StrictBool, model_validator
+
+from flowcall.contract.call import Message, Resume
+from flowcall.contract.definition import Definition, Mock
+from flowcall.contract.result import Result
+from flowcall.contract.wire import Mistakes, StrictModel, WireModel
+from flowcall.jobs.task_models import Finding, Replayed, SentRequest, Verdict
+from flowcall_api.function_models import VersionNumber
+
+CALL_FIELDS = {
+    "parameters",
+    "context",
+    "static_parameters",
+    "flow_id",
+    "conversation_id",
+    "tags",
+    "resume",
+    "history",
+}
+
+
+class CheckRequest(StrictModel, use_attribute_docstrings=True):
+    definition: SkipValidation[Definition | None] = None
+    """One that is not saved."""
+
+
+class CheckAnswer(WireModel):
+    problems: list[Finding]
+
+
+class TestRequest(CheckRequest, use_attribute_docstrings=True):
+    """With any input it asks for one run, and with none for the saved tests."""
+
+    version: VersionNumber | None = None
+    tests: list[str] | None = None
+    """The names of the saved tests to run. By default, all."""
+    parameters: Any = None
+    context: dict[str, Any] | None = None
+    static_parameters: dict[str, Any] | None = None
+    flow_id: str | None = None
+    conversation_id: str | None = None
+    tags: dict[str, Any] | None = None
+    resume: Resume | None = None
+    history: list[Message] | None = None
+    mocks: list[Mock] | None = None
+    """With a list, even an empty one, no request leaves. Without, requests are real."""
+    answers: list[str] | None = None
+    """What the user says to each reply of a mocked run."""
+
+    @property
+    def has_inputs(self) -> bool:
+        return bool(self.model_fields_set & {*CALL_FIELDS, "mocks", "answers"})
+
+    @model_validator(mode="after")
+    def _ask_for_one_thing(self) -> Self:
+        if self.definition is not None and self.version:
+            raise Mistakes([(("version",), "give a version or a definition, not both")])
+        if self.tests is not None and self.has_inputs:
+            raise Mistakes([(("tests",), "saved tests bring their own inputs: leave these out")])
+        if self.answers and self.mocks is None:
+            raise Mistakes([(("answers",), "need `mocks`: answer a live run with `resume`")])
+        return self
+
+
+class TestAnswer(WireModel, use_attribute_docstrings=True):
+    passed: bool
+    """Nothing failed, and every request of a mocked run had a mock."""
+    problems: list[Finding] = Field(default_factory=list)
+    tests: list[Verdict] = Field(default_factory=list)
+    result: Result | None = None
+    """Of a run with inputs. Its id is its job's."""
+    requests: list[SentRequest] = Field(default_factory=list)
+    unmocked: list[str] = Field(default_factory=list)
+
+
+class ReplayRequest(CheckRequest, use_attribute_docstrings=True):
+    """With no definition, version or draft, the job runs on the code that it had."""
+
+    version: VersionNumber | None = None
+    draft: StrictBool = False
+    test_name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """Also makes a saved test of this name, masked."""
+    save: StrictBool = False
+    """Adds that test to the function's draft, if it passes on the replayed code."""
+
+    @model_validator(mode="after")
+    def _ask_for_one_thing(self) -> Self:
+        if (self.definition is not None) + bool(self.version) + self.draft > 1:
+            raise ValueError("must have only one of definition, version and draft")
+        if self.save and not self.test_name:
+            raise Mistakes([(("testName",), "is required with `save`")])
+        return self
+
+
+class ReplayAnswer(Replayed, use_attribute_docstrings=True):
+    same: bool
+    """Whether it ended as the job did."""
+    saved: bool = False

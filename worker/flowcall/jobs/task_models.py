@@ -1,0 +1,94 @@
+"""What an author's task asks of a worker, and what the worker answers."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from flowcall.contract.result import Result
+from flowcall.contract.wire import WireModel
+
+Wire = dict[str, Any]
+
+
+class Check(WireModel):
+    """Compiles a definition, and with `run_tests` runs its saved tests, or those in `only`."""
+
+    kind: Literal["check"] = "check"
+    definition: Wire
+    run_tests: bool = False
+    only: list[str] | None = None
+
+
+class Trial(WireModel):
+    """A test run. The call's function is a definition. With no `mocks`, its requests are real."""
+
+    kind: Literal["trial"] = "trial"
+    call: Wire
+    version: int | None = None
+    mocks: list[Wire] | None = None
+    answers: list[str] = Field(default_factory=list)
+
+
+class Replay(WireModel):
+    """`recording` is a job's journal, and `original` the definition that it ran."""
+
+    kind: Literal["replay"] = "replay"
+    recording: str
+    definition: Wire
+    version: int | None = None
+    original: Wire
+    test_name: str | None = None
+
+
+Task = Annotated[Check | Trial | Replay, Field(discriminator="kind")]
+
+
+class Finding(WireModel):
+    """Something wrong in a definition. An `error` stops it from being published."""
+
+    severity: Literal["error", "warning"]
+    code: str = Field(description="`syntax_error`, `undeclared_event`, `invalid_default`, …")
+    message: str
+    line: int | None = Field(None, description="In the source, from 1.")
+    column: int | None = None
+    path: list[str | int] | None = Field(None, description="The keys that lead to it.")
+    name: str | None = Field(None, description="The event that is not declared.")
+
+
+class SentRequest(WireModel):
+    method: str
+    url: str
+    host: str
+    status: int | None = None
+    error: str | None = None
+    at_ms: int
+    duration_ms: int | None = None
+
+
+class Verdict(WireModel):
+    """How one saved test went."""
+
+    name: str
+    passed: bool
+    problems: list[str]
+    result: Result
+    requests: list[SentRequest]
+
+
+class Checked(WireModel):
+    problems: list[Finding]
+    tests: list[Verdict] = Field(default_factory=list)
+
+
+class Tried(WireModel):
+    result: Result
+    requests: list[SentRequest]
+    unmocked: list[str]
+
+
+class Replayed(WireModel):
+    result: Result
+    divergence: str | None
+    test: Wire | None = None
+    test_notes: list[str] = Field(default_factory=list)
+    test_problems: list[str] = Field(default_factory=list)

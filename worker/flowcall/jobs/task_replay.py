@@ -1,0 +1,112 @@
+"""Runs a job again from its journal, and makes a saved test of it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flowcall.contract.definition import Definition, SavedTest
+from flowcall.contract.result import Result
+from flowcall.jobs.task_models import Replay, Replayed
+from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.masking import MASK
+from flowcall.runtime.recorded_mocks import recorded_answers, recorded_mocks
+from flowcall.runtime.report import Report, read_recording
+from flowcall.runtime.runtime import Runtime
+from flowcall.runtime.saved_tests import run_saved_test
+
+_SECRET_URL = "https://secret.invalid"
+
+
+async def replay(runtime: Runtime, task: Replay, first: Invocation, again: Invocation) -> Replayed:
+    """`first` is the job as it ran, and `again` as it is to run now."""
+    recording = task.recording.encode()
+    report = before = await runtime.replay(again, recording)
+    if first.definition != again.definition:
+        # What the job's own code gave to mask() stays hidden, whatever this code does.
+        before = await runtime.replay(first, recording)
+
+    def hide(value: Any) -> Any:
+        return report.masker.value(before.masker.value(value))
+
+    shown = {**report.result.to_wire(), "contextAdditions": report.masked_context_additions}
+    for key in ("response", "contextAdditions", "event", "reply"):
+        shown[key] = hide(shown[key])
+    for part in (*shown["logs"], *shown["warnings"], shown["error"] or {}):
+        part.update({key: hide(part[key]) for key in ("message", "stack") if key in part})
+    replayed = Replayed(result=Result.model_validate(shown), divergence=hide(report.divergence))
+    if task.test_name:
+        test = _test_inputs(recording, again, report, hide, replayed.test_notes)
+        await _complete_test(runtime, again.definition, {"name": task.test_name, **test}, replayed)
+    return replayed
+
+
+def _test_inputs(
+    recording: bytes,
+    invocation: Invocation,
+    report: Report,
+    hide: Callable[[Any], Any],
+    notes: list[str],
+) -> dict[str, Any]:
+    transcript, own_static = read_recording(recording)
+    static = {**invocation.static_parameters, **own_static}
+    test = {
+        "parameters": hide(report.inputs.get("parameters")),
+        "context": hide(report.inputs.get("context")),
+        "staticParameters": _usable(hide(report.inputs.get("staticParameters")), static),
+        "mocks": recorded_mocks(transcript, hide, notes),
+        "answers": hide(recorded_answers(transcript, notes)),
+    }
+    return {key: value for key, value in test.items() if value}
+
+
+def _usable(shown: Any, real: Any) -> Any:
+    """A masked URL must still be one, and a masked number a number, for the function to run."""
+    if isinstance(shown, dict) and isinstance(real, dict):
+        return {key: _usable(item, real.get(key)) for key, item in shown.items()}
+    if shown != MASK:
+        return shown
+    if isinstance(real, str):
+        return _SECRET_URL if real.startswith(("http://", "https://")) else MASK
+    return MASK if real is None else type(real)()
+
+
+async def _complete_test(
+    runtime: Runtime, definition: Definition, test: dict[str, Any], replayed: Replayed
+) -> None:
+    """Expects what the replay gave, but for values that a run on mocks does not repeat."""
+    result, notes = replayed.result, replayed.test_notes
+    expect: dict[str, Any] = {"status": result.status}
+    if result.error:
+        expect["error"] = {"code": result.error.code}
+        notes.append("The test expects this failure. Replay on fixed code for a test of the fix.")
+    elif not result.reply:
+        expect["event"] = result.event
+    outcome = await run_saved_test(
+        runtime, definition, SavedTest.model_validate({**test, "expect": expect})
+    )
+    values = {
+        "response": result.response,
+        "contextAdditions": result.context_additions,
+        "reply": result.reply and {"text": result.reply.text},
+    }
+    values = {key: value for key, value in values.items() if value not in (None, {})}
+    if outcome.passed:
+        values = _repeated(values, outcome.result.to_wire(), "", notes)
+    replayed.test = {**test, "expect": {**expect, **values}}
+    replayed.test_problems = outcome.problems
+
+
+def _repeated(
+    recorded: dict[str, Any], mocked: dict[str, Any], path: str, notes: list[str]
+) -> dict[str, Any]:
+    kept = {}
+    for key, value in recorded.items():
+        if isinstance(value, dict) and isinstance(mocked.get(key), dict):
+            kept[key] = _repeated(value, mocked[key], f"{path}{key}.", notes)
+        elif value == mocked.get(key):
+            kept[key] = value
+        else:
+            notes.append(
+                f"The test does not check {path}{key}, which came out differently on mocks. It "
+                "may depend on the time, chance, a secret or the model."
+            )
+    return kept

@@ -1,0 +1,75 @@
+"""Turns a journal's outcomes into a saved test's mocks and answers."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from flowcall.contract.json_text import read_json
+from flowcall.runtime.journal import Entry, Transcript
+from flowcall.runtime.masking import MASK
+
+_SECRET = re.compile(r"\[secret[^\]]*\]")
+# Credentials, and what describes one connection rather than the answer.
+_DROPPED_HEADER = re.compile(
+    r".*(cookie|authorization|token|secret|api-?key).*|connection|content-(encoding|length)|date"
+    r"|keep-alive|server|transfer-encoding"
+)
+
+
+def recorded_mocks(
+    transcript: Transcript, hide: Callable[[Any], Any], notes: list[str]
+) -> list[dict[str, Any]]:
+    """In the order of asking, in which mocks of one URL answer. `hide` masks a JSON value."""
+    mocks = []
+    for entry in sorted(transcript.entries, key=lambda entry: entry.ask):
+        if entry.kind not in ("fetch", "oauth") or entry.label.startswith("a "):
+            continue  # no request, or one that was refused as it was made
+        method, _, url = entry.label.partition(" ")
+        request = _request("POST" if entry.kind == "oauth" else method, hide(url))
+        mocks.append({**request, **_answer(entry, request["url"], hide, notes)})
+    for record in transcript.requests:
+        if record.error == "unanswered":
+            url = hide(record.url).partition("?")[0]
+            mocks.append({**_request(record.method, url), "fail": "timeout"})
+    return mocks
+
+
+def recorded_answers(transcript: Transcript, notes: list[str]) -> list[str]:
+    replies = [entry.outcome for entry in transcript.entries if entry.kind == "reply"]
+    if any("error" in reply for reply in replies):
+        notes.append("A reply was cancelled or failed, which a test cannot repeat.")
+    return [reply["value"]["answer"] for reply in replies if "value" in reply]
+
+
+def _request(method: str, url: str) -> dict[str, Any]:
+    return {"method": method, "url": _SECRET.sub("*", url)}
+
+
+def _answer(entry: Entry, url: str, hide: Callable[[Any], Any], notes: list[str]) -> dict[str, Any]:
+    if error := entry.outcome.get("error"):
+        return {"fail": "timeout" if error["name"] == "TimeoutError" else "reset"}
+    if entry.kind == "oauth":
+        return {"body": {"access_token": MASK}}
+    response = entry.outcome["value"]
+    headers = {
+        name.lower(): hide(value)
+        for name, value in response["headers"]
+        if not _DROPPED_HEADER.fullmatch(name.lower())
+    }
+    answer: dict[str, Any] = {"status": min(max(response["status"], 200), 599)}
+    if "base64" in response:
+        notes.append(f"The answer from {url} is not text, so its mock has no body.")
+    elif text := response.get("text"):
+        answer["body"] = hide(_as_body(text, headers.get("content-type", "")))
+        if not isinstance(answer["body"], str) and headers["content-type"] == "application/json":
+            del headers["content-type"]  # a mock adds it
+    return {**answer, "headers": headers} if headers else answer
+
+
+def _as_body(text: str, content_type: str) -> Any:
+    if "json" in content_type:
+        with suppress(ValueError):
+            if isinstance(body := read_json(text), dict | list):
+                return body
+    return text

@@ -1,0 +1,154 @@
+"""Which static parameters are secret, by name, whichever function or flow they belong to.
+
+A definition's own `secret: true` is not enough for a stored value, since the next definition could
+leave it out. So what any function has once declared secret stays so. What only a draft has declared
+holds for authors' tools alone: saving a draft must not change what callers get.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import redis.asyncio
+
+from flowcall.contract.definition import Definition, parse_definition
+from flowcall.contract.json_text import read_json, write_json
+from flowcall.contract.schema.budget import Budget, OverBudgetError
+from flowcall.contract.schema.declaration import declaration_of
+from flowcall.contract.schema.node import Node
+from flowcall.contract.schema.reach import Reach
+from flowcall.store.script import Script
+
+Path = tuple[str, ...]
+
+_DECLARE = Script("declare_static")
+_DRAFTED = "flowcall:static-secrets-drafted:1"
+_PUBLISHED = "flowcall:static-secrets:1"
+_PATTERNS = "flowcall:static-secret-patterns:1"
+_PLAIN = "flowcall:static-plain:1"
+_DEEPEST = 4
+_CACHED_DEFINITIONS = 512
+
+
+class StaticSecrets:
+    def __init__(self, connection: redis.asyncio.Redis) -> None:
+        self._redis: Any = connection
+        self._stamp: bytes | None = None
+        self._published: set[Path] = set()
+        self._protected: dict[int, tuple[Definition, Definition]] = {}
+
+    async def learn_draft(self, definition: Definition) -> None:
+        if paths := secret_paths(definition.static_parameters):
+            await self._redis.sadd(_DRAFTED, *map(write_json, paths))
+
+    async def learn_published(self, definition: Definition) -> None:
+        schema = definition.static_parameters
+        paths = secret_paths(schema) | _declared(schema, await self._read(_DRAFTED))
+        if paths:
+            listed = write_json([write_json(path).decode() for path in paths])
+            await _DECLARE.run(self._redis, paths=listed, stamp=os.urandom(8).hex())
+        if any(map(_has_unnamed_secret, declaration_of(schema).reach(Budget("secrets")).nodes)):
+            await self._redis.sadd(_PATTERNS, write_json(schema))
+
+    async def learn_plain(self, definition: Definition) -> None:
+        """For a published definition alone: a draft must not be a way to list a stored value."""
+        schema = definition.static_parameters
+        if plain := declaration_of(schema).names.keys() - {p[0] for p in secret_paths(schema)}:
+            await self._redis.sadd(_PLAIN, *plain)
+
+    async def known(self, names: Collection[str]) -> set[Path]:
+        """What any draft or version has declared secret among these."""
+        paths = await self._read(_DRAFTED, _PUBLISHED)
+        for schema in await self._redis.smembers(_PATTERNS):
+            paths |= secret_paths(read_json(schema), names)
+        return {path for path in paths if path[0] in names}
+
+    async def classify(self, names: Collection[str]) -> dict[str, bool | None]:
+        """Whether each is secret; None if no published function has said that it is not."""
+        plain = await self._redis.smembers(_PLAIN)
+        secret = {path[0] for path in await self.known(names)}
+        return {
+            name: True if name in secret else False if name.encode() in plain else None
+            for name in names
+        }
+
+    async def protect_call(self, definition: Definition, stamp: bytes | None) -> Definition:
+        """Marks what any version has declared secret. Asks Redis only when the stamp is new."""
+        if stamp != self._stamp:
+            self._published = await self._read(_PUBLISHED)
+            self._stamp, self._protected = stamp, {}
+        if id(definition) not in self._protected:
+            if len(self._protected) >= _CACHED_DEFINITIONS:
+                self._protected.clear()
+            # The entry holds the definition, so that no other object gets its id.
+            self._protected[id(definition)] = definition, protect(definition, self._published)
+        return self._protected[id(definition)][1]
+
+    async def _read(self, *keys: str) -> set[Path]:
+        return {tuple(read_json(member)) for member in await self._redis.sunion(keys)}
+
+
+def exposed_paths(definition: Definition, secrets: set[Path]) -> set[Path]:
+    """The secrets that the definition takes without saying that they are."""
+    schema = definition.static_parameters
+    taken = _declared(schema, secrets)
+    own = secret_paths(schema, {path[0] for path in taken})
+    return {path for path in taken if not any(path[: len(mine)] == mine for mine in own)}
+
+
+def protect(definition: Definition, secrets: set[Path]) -> Definition:
+    """The definition with these static parameters marked secret too. It accepts the same values."""
+    if not (exposed := exposed_paths(definition, secrets)):
+        return definition
+    schema = definition.static_parameters
+    marked = {**schema, "allOf": [*schema.get("allOf", []), _as_schema(exposed)]}
+    return parse_definition({**definition.to_wire(), "staticParameters": marked})
+
+
+def secret_paths(schema: dict[str, Any], names: Collection[str] = ()) -> set[Path]:
+    """`names` are stored parameters, which the schema may declare by a pattern."""
+    declaration = declaration_of(schema)
+    if not declaration.root.holds_secret:
+        return set()
+    budget = Budget("secrets")
+    try:
+        declared = {*declaration.names, *(n for n in names if declaration.declares(n, budget))}
+        top = declaration.reach(budget)
+        return {
+            path for name in declared for path in _walk(top.step(name, budget), (name,), budget)
+        }
+    except OverBudgetError:
+        return {(name,) for name in (*declaration.names, *names)}  # when in doubt, all of it
+
+
+def _declared(schema: dict[str, Any], paths: set[Path]) -> set[Path]:
+    if not schema:
+        return set()
+    declaration, budget = declaration_of(schema), Budget("staticParameters")
+    return {path for path in paths if declaration.declares(path[0], budget)}
+
+
+def _walk(reach: Reach, path: Path, budget: Budget) -> Iterator[Path]:
+    if not reach.holds_secret:
+        return
+    if reach.secret or len(path) == _DEEPEST or any(map(_has_unnamed_secret, reach.nodes)):
+        yield path
+        return
+    for name in {name for node in reach.nodes for name in node.properties}:
+        yield from _walk(reach.step(name, budget), (*path, name), budget)
+
+
+def _has_unnamed_secret(node: Node) -> bool:
+    """In its items, or in fields that it does not name."""
+    named = {*node.properties.values(), *node.beside()}
+    return any(child.holds_secret for child in node.linked() if child not in named)
+
+
+def _as_schema(paths: Iterable[Path]) -> dict[str, Any]:
+    root: dict[str, Any] = {"properties": {}}
+    for path in sorted(paths):
+        schema = root
+        for name in path:
+            schema = schema.setdefault("properties", {}).setdefault(name, {})
+        schema["secret"] = True
+    return root
