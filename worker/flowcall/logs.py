@@ -19,11 +19,11 @@ def embedded_log() -> FilteringBoundLogger:
 
     Unless structlog has been set up, lines go to the standard library's logger "flowcall".
     """
-    logger: FilteringBoundLogger
-    if structlog.is_configured():
-        logger = structlog.get_logger()
-    else:
-        logger = structlog.wrap_logger(logging.getLogger("flowcall"), processors=[_render_json])
+    logger: FilteringBoundLogger = (
+        structlog.get_logger()
+        if structlog.is_configured()
+        else structlog.wrap_logger(logging.getLogger("flowcall"), processors=[_render_json])
+    )
     return logger
 
 
