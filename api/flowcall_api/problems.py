@@ -159,10 +159,6 @@ def _list_methods(request: Request) -> str:
 
 def _list_mistakes(request: Request, error: RequestValidationError) -> list[wording.Problem]:
     """Never quotes a value, which may be a secret."""
-    route = request.scope["route"]
-    takers = (route.dependant, *route.dependant.dependencies)
-    query = next((field for taker in takers for field in taker.query_params), None)
-    fields = {"body": route.body_field, "query": query}
     problems: list[wording.Problem] = []
     for part in ("path", "query", "header", "body"):
         details: list[Any] = [
@@ -170,7 +166,7 @@ def _list_mistakes(request: Request, error: RequestValidationError) -> list[word
             for detail in error.errors()
             if detail["loc"][0] == part
         ]
-        field = fields.get(part)
+        field = request.scope["route"].body_field if part == "body" else None
         for path, what in explain_details(field and field.field_info.annotation, details):
             problems.append((path, what if path else f"the {part} {what}"))
     return problems

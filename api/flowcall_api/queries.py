@@ -34,8 +34,8 @@ Time = Annotated[datetime, BeforeValidator(_read_time, json_schema_input_type=st
 Name = Annotated[str, Field(min_length=1, max_length=1024)]
 
 
-class _Query(WireModel, extra="forbid", use_attribute_docstrings=True, defer_build=False):
-    """A misspelt filter is refused, since ignoring it would give a wrong answer."""
+class _Query(WireModel, use_attribute_docstrings=True, defer_build=False):
+    pass
 
 
 class Period(_Query):

@@ -1,18 +1,18 @@
 """The kind of route that the whole API is made of."""
 
 from collections.abc import Callable, Coroutine, Iterator
-from typing import Any
+from typing import Any, get_origin
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request, Response, params
 from fastapi.dependencies.models import Dependant
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from pydantic.alias_generators import to_camel
 
+from flowcall.contract.wording import list_some, suggest
 from flowcall_api.auth import ROLES, Requirement, Role, public
 from flowcall_api.bodies import JsonRequest
 from flowcall_api.problems import invalid
-
-_REPEATABLE = {"tag"}
 
 
 class GuardedRoute(APIRoute):
@@ -29,6 +29,7 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         requirements = self._requirements()
+        query_keys = _query_keys(self.dependant)
 
         async def guarded(request: Request) -> Response:
             if requirements:
@@ -36,8 +37,8 @@ class GuardedRoute(APIRoute):
                 request.state.caller = caller
                 for requirement in requirements:
                     requirement.check(caller)
-            if request.scope["query_string"]:
-                _refuse_repeats(request)
+            if request.scope["query_string"] and self.path.startswith("/v1/"):
+                _check_query(request, query_keys)
             return await handle(JsonRequest.of(request))
 
         return guarded
@@ -60,11 +61,23 @@ def new_router(tag: str, **options: Any) -> APIRouter:
     )
 
 
-def _refuse_repeats(request: Request) -> None:
-    """FastAPI would keep the last value, and answer another question than was asked."""
+def _query_keys(dependant: Dependant) -> dict[str, bool]:
+    """Each key that the route takes, and whether it may be repeated."""
+    return {
+        field.alias: get_origin(field.field_info.annotation) is list
+        for field in get_flat_params(dependant)
+        if not isinstance(field.field_info, params.Path | params.Header)
+    }
+
+
+def _check_query(request: Request, keys: dict[str, bool]) -> None:
+    """FastAPI would drop a misspelt or repeated key, and answer what was not asked."""
     seen: dict[str, str] = {}
     for name, value in request.query_params.multi_items():
-        if seen.setdefault(name, value) != value and name not in _REPEATABLE:
+        if name not in keys:
+            known = f" (the keys are {list_some([*keys])})" if keys else " (this route takes none)"
+            raise invalid([((name,), f"unknown query key{suggest(name, keys) or known}")])
+        if seen.setdefault(name, value) != value and not keys[name]:
             raise invalid([((name,), "may be given only once")])
 
 

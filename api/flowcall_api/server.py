@@ -15,6 +15,7 @@ from flowcall.exceptions import ConfigurationError, FlowcallError
 from flowcall.settings import Settings
 from flowcall_api.app import create_app
 from flowcall_api.auth import ApiKeys
+from flowcall_api.protocol import BoundedProtocol
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -57,6 +58,7 @@ async def serving(
     app = create_app(settings, keys)
     config = uvicorn.Config(
         app,
+        http=BoundedProtocol,
         lifespan="off",
         ws="none",
         log_config=None,

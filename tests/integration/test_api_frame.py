@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from flowcall.exceptions import ConfigurationError
 from flowcall_api.app import create_app
 from flowcall_api.bodies import MAX_REQUEST_BYTES
+from flowcall_api.protocol import MAX_HEAD_BYTES
 from tests.support.http import API_KEYS, KEYS, ok, problem, serve_api
 from tests.support.queue import inline, wait_for
 
@@ -83,6 +84,27 @@ def test_a_huge_body_is_refused_before_it_is_sent(api, key, status):
     with socket.create_connection(("127.0.0.1", urlsplit(api.url).port), 30) as connection:
         connection.sendall(f"{head}content-length: {10**12}\r\n\r\n".encode())
         assert connection.recv(4096).split()[1] == status
+
+
+def test_headers_with_no_end_are_cut_off(api):
+    with socket.create_connection(("127.0.0.1", urlsplit(api.url).port), 30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nx: ".ljust(MAX_HEAD_BYTES + 1, b"a"))
+        assert connection.recv(4096).split()[1] == b"431"
+    for _ in range(3):  # each request of a connection has the whole allowance
+        ok(api.anonymous.get("/healthz", headers={"x": "a" * (MAX_HEAD_BYTES // 2)}))
+
+
+def test_a_misspelt_query_key_is_refused_before_anything_runs(api):
+    refusal = problem(api.engine.post("/v1/calls?wiat=false", json=inline("", id="wiat")), 422)
+    assert 'did you mean "wait"' in refusal["detail"]
+    problem(api.engine.get("/v1/calls/wiat"), 404)
+    assert "the keys are format" in problem(api.engine.get("/v1/tools?strict=1"), 422)["detail"]
+
+
+@pytest.mark.parametrize("path", ["/v1/calls", "/v1/erasures"])
+def test_a_flood_of_unknown_keys_is_one_mistake(api, path):
+    flood = dict.fromkeys(map(str, range(5000)), 1)
+    assert "has 5,000 keys" in problem(api.admin.post(path, json=flood), 422)["detail"]
 
 
 @pytest.mark.parametrize("path", ["/v1/calls", "/mcp"])

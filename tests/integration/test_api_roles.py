@@ -15,7 +15,8 @@ from tests.support.http import API_KEYS, ROLES, ok, problem
 # An admin may do everything.
 WHO_MAY = {
     "anybody": """
-        GET /healthz, GET /readyz, GET /openapi.json, GET /docs, GET /docs/{name}
+        GET /healthz, HEAD /healthz, GET /readyz, HEAD /readyz,
+        GET /openapi.json, GET /docs, GET /docs/{name}
     """,
     "engine author oncall": "GET /v1/me",
     "engine": """
@@ -24,7 +25,16 @@ WHO_MAY = {
     """,
     "author oncall": """
         GET /v1/jobs, GET /v1/jobs/summary, GET /v1/jobs/tail, GET /v1/jobs/{id},
-        GET /v1/jobs/{id}/definition, GET /v1/changes
+        GET /v1/jobs/{id}/definition, POST /v1/jobs/{id}/replay, GET /v1/changes, GET /v1/helpers,
+        GET /v1/functions, GET /v1/functions/{id},
+        GET /v1/functions/{id}/versions, GET /v1/functions/{id}/versions/{version},
+        POST /v1/functions/{id}/disable, POST /v1/functions/{id}/enable
+    """,
+    "author": """
+        PUT /v1/functions/{id}, DELETE /v1/functions/{id},
+        POST /v1/functions/{id}/check, POST /v1/functions/{id}/test,
+        POST /v1/functions/{id}/publish, POST /v1/functions/{id}/rollback,
+        GET /v1/flows/{id}/static-parameters, PUT /v1/flows/{id}/static-parameters
     """,
     "oncall": "GET /v1/queues, GET /metrics, POST /v1/erasures",
 }

@@ -26,12 +26,14 @@ class Identity(WireModel):
     name: str
 
 
+@router.head("/healthz", dependencies=[Depends(public)], include_in_schema=False)
 @router.get("/healthz", dependencies=[Depends(public)])
 async def check_alive() -> Health:
     """Answers as long as the process does."""
     return Health(status="ok")
 
 
+@router.head("/readyz", dependencies=[Depends(public)], include_in_schema=False)
 @router.get("/readyz", dependencies=[Depends(public)])
 async def check_ready(services: Shared) -> Health:
     """200 if Redis answers, and 503 if not."""

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from flowcall.contract.wording import KeyPath, Problem, kind_of, list_some, name_path, suggest
 
 MAX_PROBLEMS = 50
+_MAX_KEYS = 1000
 
 _EXPECTED = {
     "bool_type": "true or false",
@@ -51,6 +52,14 @@ class WireModel(BaseModel):
 
 class StrictModel(WireModel, extra="forbid"):
     """Something that a person wrote: unknown keys are refused, and defaults are not written out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_flood_of_keys(cls, data: Any) -> Any:
+        # Pydantic would spend seconds on a finding for each.
+        if isinstance(data, dict) and len(data) > _MAX_KEYS:
+            raise ValueError(f"has {len(data):,} keys, and takes only {list_some([*_fields(cls)])}")
+        return data
 
     @model_validator(mode="before")
     @classmethod
