@@ -37,7 +37,7 @@ def _complete(operation: dict[str, Any], route: GuardedRoute) -> None:
     responses.pop("422", None)
     for status, response in responses.items():
         if status[0] in "45":
-            response["content"] = _PROBLEM
+            response["content"] = {**_PROBLEM, **response.get("content", {})}
     responses["default"] = {"description": "A problem", "content": _PROBLEM}
     operation["x-roles"] = list(route.roles or ())
     if route.roles:

@@ -38,7 +38,10 @@ async def list_tools(
 @router.post(
     "/mcp",
     openapi_extra={"requestBody": {"required": True, **_MESSAGE}},
-    responses={200: {"description": "A JSON-RPC answer", **_MESSAGE}},
+    responses={
+        200: {"description": "A JSON-RPC answer", **_MESSAGE},
+        "4XX": {"description": "A problem, or a JSON-RPC error", **_MESSAGE},
+    },
 )
 async def speak_mcp(
     request: Request,
