@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from flowcall.store.changes import Change
+from flowcall.store.record_models import Summary
 from flowcall_cli.tables import Cell, Table
+from flowcall_cli.terminal import say
 from flowcall_cli.times import clock, zone
 
+_MOST_WITHIN = 8
+_MOST_BEFORE = 5
+_UNSEEN_BY_CALLS = ("erase", "add-test")
 _PHRASES = {
     "publish": "published {}",
     "rollback": "rolled back to {}",
@@ -25,6 +30,28 @@ def print_changes(newest_first: Sequence[Any]) -> None:
     Table(f"CHANGED {zone(brief=True)}", "BY", "WHAT").print([_row(one) for one in changes])
 
 
+def print_likely_causes(within: Sequence[Any], before: Sequence[Any], summary: Summary) -> None:
+    """The latest changes of a period and, since a cause comes first, those just before it.
+
+    A deploy of many functions must not push out the last change of one that fails.
+    """
+    within, before = (
+        [one for one in changes if one["action"] not in _UNSEEN_BY_CALLS]
+        for changes in (within, before)
+    )
+    shown = [*within[:_MOST_WITHIN], *before[:_MOST_BEFORE]]
+    for name in [one.function for one in summary.functions if one.errors][:_MOST_BEFORE]:
+        for changes in (within, before):
+            shown += [one for one in changes if one["subject"] == name][:1]
+    print()
+    if shown:
+        print_changes(list({one["id"]: one for one in (*within, *before) if one in shown}.values()))
+    else:
+        say("No change to a function or a flow in the log.")
+    if len(within) > _MOST_WITHIN or len(before) > _MOST_BEFORE:
+        say("There are others: see `flowcall changes`.", "dim")
+
+
 def _row(change: Change) -> list[Cell]:
     detail = {name: value for name, value in change.detail.items() if value not in (None, [], 0)}
     what = _PHRASES.get(change.action, f"{change.action} {{}}").replace("{}", change.subject)
@@ -32,8 +59,12 @@ def _row(change: Change) -> list[Cell]:
         what += f"@{detail.pop('version')}"
     if "previous" in detail:
         what += f" (was @{detail.pop('previous')})"
-    if detail:
-        what += ": " + "; ".join(f"{name} {_words(value)}" for name, value in detail.items())
+    if "revision" in detail:
+        what += f" (revision {detail.pop('revision')})"
+    parts = [_words(detail.pop("names"))] if "names" in detail else []
+    parts += [f"{name} {_words(value)}" for name, value in detail.items()]
+    if parts:
+        what += f": {'; '.join(parts)}"
     return [clock(change.at), change.who, what]
 
 

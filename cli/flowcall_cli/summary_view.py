@@ -1,7 +1,7 @@
 """A summary of jobs on one screen: what fails, against which upstream, and what changed."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from flowcall.contract.result import FunctionRef
 from flowcall.store.overview import QueueState
@@ -30,9 +30,9 @@ def print_summary(summary: Summary, noun: str, period: str) -> None:
     _print_chart(summary)
 
 
-def print_queues(queues: Iterable[QueueState]) -> None:
+def print_queues(queues: Sequence[QueueState]) -> None:
     """Calls that no worker takes leave no record, so the records alone would look calm."""
-    for queue in queues:
+    for queue in [one for one in queues if one.workers or one.depth] or queues:
         waiting = f"{queue.depth:,} waiting"
         if queue.depth:
             waiting += f" for up to {duration(queue.oldest_age_seconds * 1000)}"
@@ -52,19 +52,17 @@ def print_latest_failure(job: JobSummary) -> None:
 def _print_breakdowns(summary: Summary) -> None:
     # A function may handle a 503 and succeed, and that upstream is the news all the same.
     upstreams = sorted(summary.upstreams, key=lambda one: not upstream_style(one.status))
-    _print_table(
-        ["UPSTREAM", "STATUS", "JOBS", "FAILED", "FIRST", "LAST"],
-        [
-            [one.host, (one.status, upstream_style(one.status)), *_counts(one, one.errors)]
-            for one in upstreams
-        ],
-    )
+    rows: list[list[Cell]] = []
+    for seen in upstreams:
+        style = upstream_style(seen.status)
+        rows.append([(seen.host, style), (seen.status, style), *_counts(seen, seen.errors, style)])
+    _print_table(["UPSTREAM", "STATUS", "JOBS", "FAILED", "FIRST", "LAST"], rows)
     rows = []
     for one in summary.functions:
         name = function_name(
             FunctionRef(id=one.function, version=one.version) if one.function else None
         )
-        jobs, failed, *span = _counts(one, one.errors)
+        jobs, failed, *span = _counts(one, one.errors, _alarm(one.errors))
         rows.append(
             [name, jobs, failed, duration(one.latency.p50), duration(one.latency.p95), *span]
         )
@@ -100,8 +98,8 @@ def _print_table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Non
         say(f"and {len(rows) - _MOST_ROWS} more: add a filter, or --json", "dim")
 
 
-def _counts(seen: Occurrences, errors: int) -> list[Cell]:
-    return [f"{seen.count:,}", (f"{errors:,}", _alarm(errors)), clock(seen.first), clock(seen.last)]
+def _counts(seen: Occurrences, errors: int, style: str) -> list[Cell]:
+    return [f"{seen.count:,}", (f"{errors:,}", style), clock(seen.first), clock(seen.last)]
 
 
 def _spread(latency: Latency) -> str:

@@ -5,7 +5,7 @@ from flowcall_cli.terminal import print_json, say
 def command(
     since: Since = None, until: Until = None, limit: Limit = 30, as_json: AsJson = False
 ) -> None:
-    """List who published, rolled back, disabled, erased or set a static parameter."""
+    """List who changed what, and when."""
     from flowcall_cli.api_client import connect
     from flowcall_cli.change_view import print_changes
     from flowcall_cli.times import describe_period, parse_period

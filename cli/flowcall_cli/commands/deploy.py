@@ -43,7 +43,7 @@ def command(
         raise UsageError(f"Found nothing to deploy in {folder}.")
     with connect() as api:
         changed = [one for one in files if one.look(api)]
-        say(f"{len(changed)} of {count(len(files), 'file')} changed against {api.name}.", "bold")
+        say(f"To {api.name}: {len(changed)} changed, {len(files) - len(changed)} unchanged", "bold")
         if failing_paths(found, changed, settings):
             raise FlowcallError("A test failed, so nothing was deployed.")
         for one in [] if overwrite_drafts else changed:

@@ -32,7 +32,10 @@ def command(
         typer.Option(min=0, max=65535, metavar="N", help="Also offer Redis on this local port."),
     ] = None,
 ) -> None:
-    """Run a private Redis, a worker and the API, and publish a folder on each save."""
+    """Run everything here, and publish a folder on each save.
+
+    Starts a private Redis, a worker and the API. Commands in another terminal find them.
+    """
     from flowcall.settings import load_settings
     from flowcall_cli.api_client import Api
     from flowcall_cli.dev_loader import DevLoader
@@ -42,9 +45,7 @@ def command(
         if path and not path.exists():
             raise FileError(f"{path}: no such file or folder")
     settings = load_settings()
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:  # nohup has its way
-            signal.signal(number, signal.default_int_handler)
+    _stop_on_signals()
     with (
         contextlib.suppress(KeyboardInterrupt),
         dev_stack(settings, host, port, redis_port) as stack,
@@ -57,11 +58,29 @@ def command(
         threading.Thread(target=_print_jobs, args=(api, ready), daemon=True).start()
         ready.wait()
         say(f"Watching {folder.resolve()}. Ctrl-C stops.", "bold")
-        while True:
-            stack.check()
-            if loader.watcher.changed():
-                print()
-                loader.load()
+        try:
+            while True:
+                stack.check()
+                if loader.watcher.changed():
+                    print()
+                    loader.load()
+        except KeyboardInterrupt:
+            with contextlib.suppress(OSError):  # the terminal may be gone
+                say("Stopping once running calls end. Ctrl-C again does not wait.", "dim")
+
+
+def _stop_on_signals() -> None:
+    """The first unwinds the stack. A second kills this process, and so its children."""
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heard = [one for one in numbers if signal.getsignal(one) is not signal.SIG_IGN]  # nohup
+
+    def stop(*_: object) -> None:
+        for number in heard:
+            signal.signal(number, signal.SIG_DFL)
+        raise KeyboardInterrupt
+
+    for number in heard:
+        signal.signal(number, stop)
 
 
 def _introduce(stack: "DevStack") -> None:

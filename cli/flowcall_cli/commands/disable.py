@@ -3,7 +3,7 @@ from flowcall_cli.terminal import say
 
 
 def command(function: FunctionId) -> None:
-    """Switch a function off: new calls of any of its versions fail at once, as `disabled`."""
+    """Switch a function off, so that new calls of it fail at once."""
     from flowcall_cli.api_client import connect, segment
 
     with connect() as api:

@@ -12,15 +12,17 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on a warning too.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check the key, Redis and its persistence, V8 and the sandbox's confinement.
+    """Check that a worker could run here.
 
-    Exits with 1 if a worker could not run here.
+    Looks at the key, Redis and its persistence, V8 and the sandbox's confinement. Exits with 1
+    on a failure.
     """
     from flowcall.logs import configure_logging
     from flowcall.settings import load_settings
     from flowcall_cli.checkup import examine
+    from flowcall_cli.dev_marker import on_dev
 
-    settings = load_settings()
+    settings = on_dev(load_settings())
     configure_logging(settings)
     findings = list(examine(settings))
     refused = ("failure", "warning") if strict else ("failure",)

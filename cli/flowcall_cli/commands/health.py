@@ -8,7 +8,7 @@ _LONGEST_SILENCE_SECONDS = 30
 
 
 def command(queue: Queue = None) -> None:
-    """Exit with 0 if a worker on this host is alive and reporting to Redis."""
+    """Exit with 0 if a worker on this host is alive."""
     import psutil
 
     from flowcall.settings import load_settings

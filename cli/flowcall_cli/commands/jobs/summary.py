@@ -1,27 +1,21 @@
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
-
 from flowcall_cli.arguments import AsJson
 from flowcall_cli.job_filters import Filters, with_filters
-from flowcall_cli.terminal import print_json, say
-
-if TYPE_CHECKING:
-    from flowcall_cli.api_client import Api
+from flowcall_cli.terminal import print_json
 
 _BUCKETS = 8
-_CHANGES_WITHIN = 8
-_CHANGES_BEFORE = 5
+_CHANGES_SEARCHED = 200
 
 
 @with_filters()
 def command(filters: Filters, as_json: AsJson = False) -> None:
-    """Count jobs by upstream, function and error, with what changed. Default: the last hour.
+    """Show what fails, on which upstream, and what changed.
 
-    Test runs are left out unless --tests is given.
+    By default it covers the last hour, and leaves test runs out.
     """
     from flowcall.store.overview import Overview
     from flowcall.store.record_models import JobSummary, Summary
     from flowcall_cli.api_client import connect
+    from flowcall_cli.change_view import print_likely_causes
     from flowcall_cli.summary_view import print_latest_failure, print_queues, print_summary
     from flowcall_cli.times import describe_period, parse_period
 
@@ -38,29 +32,14 @@ def command(filters: Filters, as_json: AsJson = False) -> None:
             return
         summary = Summary.model_validate(answer)
         print_summary(summary, filters.noun, describe_period(since, until))
-        _print_changes(api, since, until)
+        within, before = (
+            api.pages("/v1/changes", "changes", period, _CHANGES_SEARCHED)["changes"]
+            for period in ({"since": since, "until": until}, {"until": since or until})
+        )
+        print_likely_causes(within, before if since else [], summary)
         if not is_author:
             print()
             print_queues(Overview.model_validate(api.get("/v1/queues")).queues)
         if summary.errors:
             for job in api.pages("/v1/jobs", "jobs", {**query, "status": "error"}, 1)["jobs"]:
                 print_latest_failure(JobSummary.model_validate(job))
-
-
-def _print_changes(api: "Api", since: datetime | None, until: datetime | None) -> None:
-    """With the last few before the period, since a cause comes before its failures."""
-    from flowcall_cli.change_view import print_changes
-
-    def latest(limit: int, **period: Any) -> dict[str, Any]:
-        return api.pages("/v1/changes", "changes", period, limit)
-
-    within = latest(_CHANGES_WITHIN, since=since, until=until)
-    before = latest(_CHANGES_BEFORE, until=since)["changes"] if since else []
-    changes = {change["id"]: change for change in (*within["changes"], *before)}
-    print()
-    if changes:
-        print_changes(list(changes.values()))
-    else:
-        say("Nothing in the change log.")
-    if within["next"]:
-        say("Some changes of this period are left out: see `flowcall changes`.", "yellow")

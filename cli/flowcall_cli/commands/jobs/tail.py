@@ -16,7 +16,7 @@ def command(
     ] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Print jobs as they end, until Ctrl-C. With --json, one on each line."""
+    """Print jobs as they end, until Ctrl-C."""
     from flowcall.store.record_models import JobSummary
     from flowcall_cli.api_client import connect
     from flowcall_cli.job_views import job_row, job_table
