@@ -18,7 +18,10 @@ declare const call: {
   id: string;
   conversationId: string | null;
   flowId: string | null;
-  /** Send it as the `Idempotency-Key` header of a request that must take effect once. */
+  /**
+   * Send it as the `Idempotency-Key` header of a request that must take effect once. A second,
+   * different request needs a key of its own, such as `${call.idempotencyKey}-refund`.
+   */
   idempotencyKey: string;
 };
 

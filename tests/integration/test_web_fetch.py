@@ -313,3 +313,9 @@ def test_fetch_does_not_depend_on_globals_that_an_author_overwrote(run, upstream
     )
     assert result.response == ["a=1", upstream.url, "undefined", "undefined"]
     assert result.logs[0].message.endswith("Link { href: 'x' }")
+
+
+@pytest.mark.parametrize("name", ["data", "json", "params", "timeout"])
+def test_another_clients_option_gets_a_warning(run, upstream, name):
+    [warning] = run(f"await fetch('{upstream.url}', {{ method: 'POST', {name}: 1 }});").warnings
+    assert (warning.code, f'"{name}"' in warning.message) == ("unknown_fetch_option", True)

@@ -44,6 +44,10 @@ export function checkTree({ form, tree }: Parsed, source: string): Findings {
   let usesJwt = false;
   let usesReplies = false;
   refuseCommonJs(tree);
+  if (form === "body") refuseUncalled(tree);
+  if (main?.type === "ObjectExpression") {
+    throw new Problem(`The default export must be a function. ${HOW_TO_EXPORT}`, main.start);
+  }
   ancestor(tree, {
     Identifier({ name }) {
       usesJwt ||= name === "jwt";
@@ -82,6 +86,24 @@ function refuseCommonJs(tree: Program): void {
       throw new Problem(`\`${found[0]}\` is never called. ${HOW_TO_EXPORT}`, statement.start);
     }
   }
+}
+
+/** A body that only declares functions would return an empty result, having done nothing. */
+function refuseUncalled({ body }: Program): void {
+  const values = body.flatMap((node): AnyNode[] => {
+    if (node.type === "ImportDeclaration" || node.type === "EmptyStatement") return [];
+    if (node.type !== "VariableDeclaration") return [node];
+    return node.declarations.map((one) => one.init ?? one);
+  });
+  const last = values.at(-1);
+  if (last && isFunction(last) && values.every((one) => isFunction(one) || isInert(one))) {
+    throw new Problem(`This function is never called. ${HOW_TO_EXPORT}`, last.start);
+  }
+}
+
+function isInert(node: AnyNode): boolean {
+  if (node.type === "CallExpression") return dottedName(node.callee) === "require";
+  return node.type === "Literal";
 }
 
 /** The function or value that a top-level name is declared as. */

@@ -2,7 +2,7 @@
  * What nearly every call of `fetch` needs. Code costs time to load in each isolate, so the rest of
  * the standard is in the `http` and `headers` modules.
  */
-import { ask } from "kernel";
+import { ask, warn } from "kernel";
 import type { HeaderList } from "../headers";
 import type { RequestInit } from "../http/request";
 import { http } from "./body";
@@ -45,7 +45,20 @@ export function toResponse({ method, url }: Outgoing, answer: Answer): Response 
   } satisfies Parts);
 }
 
+/** Options of other HTTP clients, with what to write instead. */
+const FOREIGN = {
+  data: "body: JSON.stringify(...)",
+  json: "body: JSON.stringify(...)",
+  params: "the query in the URL, with URLSearchParams",
+  timeout: "signal: AbortSignal.timeout(ms)",
+};
+
 export async function fetch(input: unknown, init?: RequestInit | null): Promise<Response> {
+  for (const [name, instead] of init ? Object.entries(FOREIGN) : []) {
+    if (Object.hasOwn(init as object, name)) {
+      warn("unknown_fetch_option", `fetch ignores the option "${name}". Write ${instead}.`);
+    }
+  }
   const request = plainRequest(input, init);
   if (!request) return http().send(input, init);
   return toResponse(request, await ask<Answer>("fetch", request).outcome);
