@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from redis.exceptions import RedisError
 
@@ -19,6 +20,7 @@ from flowcall.store.channel import RETRY_SECONDS
 from flowcall.store.connection import is_outage
 from flowcall.store.functions import FunctionStore
 from flowcall.store.static_parameters import StaticParameterStore
+from flowcall.store.static_secrets import StaticSecrets
 
 _CACHED_DEFINITIONS = 512
 
@@ -38,11 +40,13 @@ class Resolver:
         functions: FunctionStore,
         static_parameters: StaticParameterStore,
         keyring: Keyring,
+        secrets: StaticSecrets,
     ) -> None:
         self._calls = calls
         self._functions = functions
         self._static_parameters = static_parameters
         self._keyring = keyring
+        self._secrets = secrets
         # By content, not by number: numbers start again if Redis is emptied.
         self._definitions: dict[bytes, Definition] = {}
 
@@ -63,6 +67,8 @@ class Resolver:
         except (NotFoundError, UnsealError) as error:
             message = f'The static parameters of the flow "{call.flow_id}" cannot be read. {error}'
             raise CallError("invalid_static_parameters", message) from None
+        if stamp := found.secrets_stamp:
+            definition = await _insist(partial(self._secrets.protect_call, definition, stamp))
         return Invocation(
             call=call,
             definition=definition,
@@ -107,12 +113,18 @@ class Resolver:
         return definition, version
 
     async def _read(self, function_id: str, version: int) -> Definition:
-        while True:
-            try:
-                return await self._functions.read(function_id, version)
-            except NotFoundError as error:
-                raise CallError("function_not_found", str(error)) from None
-            except RedisError as error:
-                if not is_outage(error):
-                    raise
-            await asyncio.sleep(RETRY_SECONDS)
+        try:
+            return await _insist(partial(self._functions.read, function_id, version))
+        except NotFoundError as error:
+            raise CallError("function_not_found", str(error)) from None
+
+
+async def _insist(read: Callable[[], Awaitable[Definition]]) -> Definition:
+    """Waits out a restart of Redis."""
+    while True:
+        try:
+            return await read()
+        except RedisError as error:
+            if not is_outage(error):
+                raise
+        await asyncio.sleep(RETRY_SECONDS)

@@ -5,8 +5,10 @@ from typing import Any
 
 from flowcall.contract.definition import Definition, SavedTest
 from flowcall.contract.result import Result
+from flowcall.contract.secrets import find_secrets
 from flowcall.jobs.task_models import Replay, Replayed
 from flowcall.runtime.invocation import Invocation
+from flowcall.runtime.journal import Transcript
 from flowcall.runtime.masking import MASK
 from flowcall.runtime.recorded_mocks import recorded_answers, recorded_mocks
 from flowcall.runtime.report import Report, read_recording
@@ -24,6 +26,12 @@ async def replay(runtime: Runtime, task: Replay, first: Invocation, again: Invoc
         # What the job's own code gave to mask() stays hidden, whatever this code does.
         before = await runtime.replay(first, recording)
 
+    transcript, own_static = read_recording(recording)
+    static = {**again.static_parameters, **own_static}
+    for _, secret in find_secrets(again.definition.static_parameters, static):
+        if _is_url(secret):  # a journal names a request without its query
+            report.masker.add(secret.partition("?")[0])
+
     def hide(value: Any) -> Any:
         return report.masker.value(before.masker.value(value))
 
@@ -34,20 +42,18 @@ async def replay(runtime: Runtime, task: Replay, first: Invocation, again: Invoc
         part.update({key: hide(part[key]) for key in ("message", "stack") if key in part})
     replayed = Replayed(result=Result.model_validate(shown), divergence=hide(report.divergence))
     if task.test_name:
-        test = _test_inputs(recording, again, report, hide, replayed.test_notes)
+        test = _test_inputs(transcript, static, report, hide, replayed.test_notes)
         await _complete_test(runtime, again.definition, {"name": task.test_name, **test}, replayed)
     return replayed
 
 
 def _test_inputs(
-    recording: bytes,
-    invocation: Invocation,
+    transcript: Transcript,
+    static: dict[str, Any],
     report: Report,
     hide: Callable[[Any], Any],
     notes: list[str],
 ) -> dict[str, Any]:
-    transcript, own_static = read_recording(recording)
-    static = {**invocation.static_parameters, **own_static}
     test = {
         "parameters": hide(report.inputs.get("parameters")),
         "context": hide(report.inputs.get("context")),
@@ -64,9 +70,13 @@ def _usable(shown: Any, real: Any) -> Any:
         return {key: _usable(item, real.get(key)) for key, item in shown.items()}
     if shown != MASK:
         return shown
-    if isinstance(real, str):
-        return _SECRET_URL if real.startswith(("http://", "https://")) else MASK
-    return MASK if real is None else type(real)()
+    if _is_url(real):
+        return _SECRET_URL
+    return MASK if real is None or isinstance(real, str) else type(real)()
+
+
+def _is_url(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(("http://", "https://"))
 
 
 async def _complete_test(

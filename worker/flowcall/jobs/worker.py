@@ -20,6 +20,7 @@ from flowcall.jobs.call_log import log_call
 from flowcall.jobs.heartbeat import Beat, Heartbeat
 from flowcall.jobs.metrics import WorkerMetrics
 from flowcall.jobs.resolver import Resolver
+from flowcall.jobs.tasks import Tasks
 from flowcall.keyring import Keyring
 from flowcall.runtime.runtime import Runtime
 from flowcall.settings import Settings
@@ -39,6 +40,7 @@ from flowcall.store.queue import JobQueue
 from flowcall.store.record_writer import Ended
 from flowcall.store.retention import keep_trimming
 from flowcall.store.static_parameters import StaticParameterStore
+from flowcall.store.static_secrets import StaticSecrets
 
 log = structlog.get_logger()
 
@@ -116,9 +118,18 @@ class Worker(BaseWorker):
             queue = JobQueue(settings.queue, self.name, shared, blocking)
             calls = CallStore(shared, self._keyring, settings, self.name)
             static_parameters = StaticParameterStore(redis, self._keyring, settings)
-            resolver = Resolver(calls, FunctionStore(redis), static_parameters, self._keyring)
+            resolver = Resolver(
+                calls, FunctionStore(redis), static_parameters, self._keyring, StaticSecrets(redis)
+            )
+            tasks = Tasks(runtime, calls, ledger, static_parameters, redis, self._keyring)
             self._attempts = Attempts(
-                queue, calls, resolver, runtime, ledger=ledger, on_ended=self._on_ended
+                queue,
+                calls,
+                resolver,
+                runtime,
+                ledger=ledger,
+                on_ended=self._on_ended,
+                do_task=tasks.run,
             )
 
             await commands.execute("SUBSCRIBE", self.pubsub_channel_name)

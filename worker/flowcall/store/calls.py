@@ -65,6 +65,7 @@ class Found(NamedTuple):
     digest: bytes | None
     revision: bytes | None
     sealed_parameters: bytes | None
+    secrets_stamp: bytes | None
 
 
 class Claim(NamedTuple):

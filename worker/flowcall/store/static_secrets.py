@@ -44,6 +44,7 @@ class StaticSecrets:
     async def learn_published(self, definition: Definition) -> None:
         schema = definition.static_parameters
         paths = secret_paths(schema) | _declared(schema, await self._read(_DRAFTED))
+        paths |= await self._by_pattern(declaration_of(schema).names)
         if paths:
             listed = write_json([write_json(path).decode() for path in paths])
             await _DECLARE.run(self._redis, paths=listed, stamp=os.urandom(8).hex())
@@ -58,9 +59,7 @@ class StaticSecrets:
 
     async def known(self, names: Collection[str]) -> set[Path]:
         """What any draft or version has declared secret among these."""
-        paths = await self._read(_DRAFTED, _PUBLISHED)
-        for schema in await self._redis.smembers(_PATTERNS):
-            paths |= secret_paths(read_json(schema), names)
+        paths = await self._read(_DRAFTED, _PUBLISHED) | await self._by_pattern(names)
         return {path for path in paths if path[0] in names}
 
     async def classify(self, names: Collection[str]) -> dict[str, bool | None]:
@@ -83,6 +82,14 @@ class StaticSecrets:
             # The entry holds the definition, so that no other object gets its id.
             self._protected[id(definition)] = definition, protect(definition, self._published)
         return self._protected[id(definition)][1]
+
+    async def _by_pattern(self, names: Collection[str]) -> set[Path]:
+        """A pattern may match every name, so it does not claim those that are in use as plain."""
+        if not (schemas := await self._redis.smembers(_PATTERNS)):
+            return set()
+        plain = await self._redis.smembers(_PLAIN)
+        unclaimed = [name for name in names if name.encode() not in plain]
+        return {path for text in schemas for path in secret_paths(read_json(text), unclaimed)}
 
     async def _read(self, *keys: str) -> set[Path]:
         return {tuple(read_json(member)) for member in await self._redis.sunion(keys)}

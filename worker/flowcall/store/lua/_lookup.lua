@@ -1,7 +1,8 @@
--- What a call refers to: {version, disabled, definition's digest, revision, sealed parameters}.
+-- What a call refers to: {version, disabled, definition's digest, revision, sealed parameters,
+-- the stamp of the names that are secret}.
 -- Reads args.function_id, args.version, args.flow and args.revision.
 local function look_up()
-  local found = { false, false, false, false, false }
+  local found = { false, false, false, false, false, false }
   if args.function_id then
     local key = 'flowcall:function:' .. args.function_id
     local state = call('HMGET', key, 'published', 'disabled')
@@ -11,6 +12,7 @@ local function look_up()
   if args.flow then
     local static = call('HMGET', 'flowcall:static:' .. args.flow, 'revision', 'sealed')
     found[4], found[5] = args.revision or static[1], static[2]
+    found[6] = static[1] and call('GET', 'flowcall:static-secrets-stamp')
     if found[4] ~= static[1] then
       found[5] = call('GET', 'flowcall:static-revision:' .. found[4] .. ':' .. args.flow)
     end
