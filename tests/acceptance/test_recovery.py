@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.support.queue import deploy, inline, wait_for
+from tests.support.records import Records
 from tests.support.upstream import Answer
 
 PAY = {
@@ -117,6 +118,8 @@ def test_the_third_crash_ends_a_call(deployment, upstream):
         assert client.result(call_id).error.code == "internal"
     release.set()
     assert len(upstream.seen) == 3
+    job = Records(deployment).get(call_id)
+    assert (job.error.code, job.attempts) == ("internal", 4)
 
 
 def test_a_redis_restart_is_waited_out(tmp_path, upstream):

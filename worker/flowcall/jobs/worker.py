@@ -147,9 +147,9 @@ class Worker(BaseWorker):
             gc.freeze()  # a full collection need not walk the imported modules again
             async with asyncio.TaskGroup() as group:
                 background = [
-                    group.create_task(heartbeat.run(self._room, self._on_beat)),
+                    group.create_task(heartbeat.run(self._room_to_recover, self._on_beat)),
                     group.create_task(commands.listen(self.pubsub_channel_name)),
-                    group.create_task(keep_trimming(shared, settings)),
+                    group.create_task(keep_trimming(redis, settings)),
                 ]
                 if self._metrics:
                     watching = self._metrics.watch_queue(redis, settings.queue)
@@ -199,6 +199,12 @@ class Worker(BaseWorker):
             return 0
         return max(0, self._settings.concurrency - len(self._tasks))
 
+    def _room_to_recover(self) -> int:
+        """Under a backlog each freed place goes to a new job at once, so recovery has its own."""
+        if self._stop_requested:
+            return 0
+        return max(0, 2 * self._settings.concurrency - len(self._tasks))
+
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -227,7 +233,7 @@ class Worker(BaseWorker):
         self._suspended = beat.suspended
         self._changed.set()
         # Even when suspended: these calls have started, and their callers are waiting.
-        for call_id in beat.lapsed[: self._room()]:
+        for call_id in beat.lapsed[: self._room_to_recover()]:
             self._spawn(self._attempts.recover(call_id))
 
     def _on_signal(self) -> None:

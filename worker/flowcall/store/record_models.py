@@ -81,10 +81,12 @@ class JobRequest(WireModel, use_attribute_docstrings=True):
     duration_ms: int | None = None
 
 
-class JobInputs(WireModel):
+class JobInputs(WireModel, use_attribute_docstrings=True):
     parameters: Any = Field(default_factory=dict)
     context: Any = Field(default_factory=dict)
     static_parameters: Any = Field(default_factory=dict)
+    resume: dict[str, Any] | None = None
+    """Of a resumed call: the user's `text`, or `cancel`."""
 
 
 class SourceExcerpt(WireModel):

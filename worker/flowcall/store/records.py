@@ -16,8 +16,6 @@ from flowcall.contract.limits import MB
 from flowcall.contract.result import Result
 from flowcall.exceptions import ConflictError, NotFoundError, UnsealError
 from flowcall.keyring import Keyring
-from flowcall.runtime.invocation import Invocation
-from flowcall.runtime.report import Report
 from flowcall.settings import Settings
 from flowcall.store.functions import FunctionStore
 from flowcall.store.packing import unpack
@@ -33,7 +31,7 @@ MAX_PAGE = 1000
 _ADD = Script("add_record")
 _READ = Script("read_record")
 # What one page may search before it hands back a cursor.
-_PAGE_BYTES = 32 * MB
+_PAGE_BYTES = 16 * MB
 _PAGE_OPENINGS = 200
 _TAIL_SECONDS = 0.2
 _LINES_AROUND = 3
@@ -59,19 +57,9 @@ class RecordStore:
         self._keyring = keyring
         self._writer = RecordWriter(keyring, settings, worker)
 
-    async def add(self, invocation: Invocation, report: Report, *, test: bool = True) -> None:
-        """Records a run that was no queued call, under its result's id."""
-        ended = Ended(
-            id=report.result.id,
-            report=report,
-            invocation=invocation,
-            flow_id=invocation.call.flow_id,
-            test=test,
-        )
-        if not CALL_ID.fullmatch(ended.id):
-            raise ValueError("A run needs a valid call id to be recorded.")
-        arguments = self._writer.arguments(ended)
-        await _ADD.run(self._redis, run_ms=report.result.timing.run_ms, **arguments)
+    async def add(self, ended: Ended) -> None:
+        """Records a run that no job waits for. A worker records its calls as it finishes them."""
+        await _ADD.run(self._redis, **self._writer.arguments(ended))
 
     async def get(self, job_id: str) -> JobRecord:
         """The latest job with this id. Raises NotFoundError, or UnsealError without its key."""
@@ -100,7 +88,7 @@ class RecordStore:
     ) -> tuple[list[JobSummary], str | None]:
         """Newest first. Only a cursor of None is the end: a long search gives short pages."""
         limit = min(max(limit, 1), MAX_PAGE)
-        before = read_cursor(cursor) if cursor else END_OF_TIME
+        before = start = read_cursor(cursor) if cursor else END_OF_TIME
         scans = scan_shelves(self._redis, wanted, before=before)
         waiting: list[_Match] = []
         found: list[_Match] = []
@@ -120,7 +108,7 @@ class RecordStore:
                     found.append(match)
             if not frontier:
                 break
-            if sum(one.bytes_read for one in scans) > _PAGE_BYTES:
+            if frontier < start and sum(one.bytes_read for one in scans) > _PAGE_BYTES:
                 return await self._summaries(found), str(frontier)
         return await self._summaries(found), None
 

@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 
+import redis.asyncio
 from redis.exceptions import RedisError
 
 from flowcall.settings import Settings
-from flowcall.store.channel import Channel
 from flowcall.store.ledger import REMEMBERED_MS
 from flowcall.store.script import Script
 
@@ -15,13 +15,15 @@ _INTERVAL_SECONDS = 0.5
 _DAY_SECONDS = 86_400
 
 
-async def trim_records(channel: Channel, settings: Settings, *, grace: float | None = None) -> None:
+async def trim_records(
+    connection: redis.asyncio.Redis, settings: Settings, *, grace: float | None = None
+) -> None:
     """An erasure finds the results of dropped records for `grace` seconds: as long as they live."""
     if grace is None:
         # A stream drops an entry at its next write, or expires one age after its last.
         grace = max(_DAY_SECONDS, 2 * settings.result_stream_age)
-    while await channel.run(
-        _TRIM,
+    while await _TRIM.run(
+        connection,
         retention_ms=settings.retention * 1000,
         max_records=settings.max_records,
         grace_ms=grace * 1000,
@@ -30,8 +32,8 @@ async def trim_records(channel: Channel, settings: Settings, *, grace: float | N
         pass
 
 
-async def keep_trimming(channel: Channel, settings: Settings) -> None:
+async def keep_trimming(connection: redis.asyncio.Redis, settings: Settings) -> None:
     while True:
         with contextlib.suppress(RedisError):  # the heartbeat reports an outage
-            await trim_records(channel, settings)
+            await trim_records(connection, settings)
         await asyncio.sleep(_INTERVAL_SECONDS)

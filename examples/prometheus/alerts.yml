@@ -1,0 +1,73 @@
+# Alerts on the metrics of flowcall's workers and API. Fit the thresholds to your traffic.
+groups:
+  - name: flowcall
+    rules:
+      - alert: FlowcallRedisDown
+        expr: min(flowcall_redis_up) == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: A worker or the API cannot reach Redis.
+
+      # Only the API reports this one: with no worker, no worker can.
+      - alert: FlowcallNoWorker
+        expr: max by (queue) (flowcall_queue_workers) == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: No worker serves the queue {{ $labels.queue }}.
+
+      - alert: FlowcallCallsWaiting
+        expr: max by (queue) (flowcall_queue_oldest_age_seconds) > 2
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: Calls wait over 2 s in the queue {{ $labels.queue }}. Add a worker.
+
+      - alert: FlowcallFunctionFailing
+        expr: |
+          sum by (function) (rate(flowcall_calls_total{status="error", code!="cancelled"}[5m]))
+            / sum by (function) (rate(flowcall_calls_total[5m])) > 0.1
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: Over a tenth of the calls of {{ $labels.function }} fail.
+          runbook: flowcall jobs summary --function {{ $labels.function }} --since 30m
+
+      # A counter first appears at 1, which increase() does not see.
+      - alert: FlowcallOutcomeUnknown
+        expr: |
+          sum by (function) (
+            increase(flowcall_calls_total{code="outcome_unknown"}[15m]) > 0
+              or flowcall_calls_total{code="outcome_unknown"}
+                unless flowcall_calls_total{code="outcome_unknown"} offset 15m
+          )
+        labels: { severity: ticket }
+        annotations:
+          summary: A request of {{ $labels.function }} may or may not have taken effect.
+          runbook: flowcall jobs list --code outcome_unknown --since 1h
+
+      - alert: FlowcallUpstreamFailing
+        expr: |
+          sum by (host) (rate(flowcall_upstream_requests_total{status!~"[1-4].."}[5m]))
+            / sum by (host) (rate(flowcall_upstream_requests_total[5m])) > 0.1
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: Over a tenth of the requests to {{ $labels.host }} get a 5xx or no answer.
+
+      - alert: FlowcallFunctionSlow
+        expr: |
+          histogram_quantile(0.95,
+            sum by (function, le) (rate(flowcall_call_seconds_bucket[5m]))) > 2.5
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: One call in 20 of {{ $labels.function }} takes over 2.5 s.
+
+      - alert: FlowcallSandboxRestarting
+        expr: sum(increase(flowcall_sandbox_restarts_total[10m])) > 5
+        labels: { severity: ticket }
+        annotations:
+          summary: Sandbox processes keep being replaced. A function may be running out of memory.
+          runbook: flowcall jobs list --code memory_limit --since 30m

@@ -1,0 +1,189 @@
+"""Pages, summaries and tails of job records, against a plain model of what a filter means."""
+
+import asyncio
+import math
+import random
+from collections import Counter
+from contextlib import aclosing
+
+import pytest
+
+from flowcall.store import record_scan, records
+from flowcall.store.record_models import JobFilter
+from flowcall.store.stamps import CursorError
+from tests.support.records import ended, open_store
+
+# Some are parts of others, and some look like the index's own syntax.
+NAMES = ["a", "ab", "b", "a b", "a=b", "é", "a\tb\n", "%61", "s=ok", "#"]
+FUNCTIONS = ["pay", "pay_2", "repay"]
+HOSTS = ["api.test", "api.test:8443", "api.test:84", "my.api.test", "api.testing", "[::1]:84"]
+STATUSES = [200, 404, 500, 503, "timeout", "time"]
+LOGS = ["Card declined", "card\n accepted", "STRASSE 5", "50% (x)", "\x01", "z" * 5000 + " far end"]
+TEXTS = ["CARD", "card accepted", "straße", "% (", "far end", "it broke", "17", "declined card"]
+
+
+def random_job(chance, number):
+    maybe = lambda values: chance.choice([None, *values])  # noqa: E731
+    function = maybe(FUNCTIONS)
+    code = chance.choice([None, None, "timeout", "exception"])
+    return ended(
+        f"job-{number}",
+        status=chance.choice(["ok", "ok", "paused"]),
+        code=code,
+        function=function and {"id": function, "version": maybe([1, 11])},
+        event=None if code else maybe(NAMES[:3]),
+        conversation_id=maybe(NAMES),
+        flow=maybe(NAMES[:4]),
+        tags={chance.choice(NAMES[:5]): chance.choice(NAMES) for _ in range(chance.randrange(4))},
+        requests=[
+            (chance.choice(HOSTS), chance.choice(STATUSES)) for _ in range(chance.randrange(3))
+        ],
+        logs=chance.sample(LOGS, chance.randrange(3)),
+        test=chance.random() < 0.2,
+        timing={"runMs": chance.randrange(1000)},
+    )
+
+
+def random_filter(chance, times):
+    choices = {
+        "function": FUNCTIONS,
+        "version": [1, 11, 2],
+        "status": ["ok", "error", "paused"],
+        "code": ["timeout", "exception", "time"],
+        "event": NAMES[:4],
+        "flow": NAMES[:5],
+        "conversation": NAMES,
+        "tags": [{name: value} for name in NAMES[:5] for value in NAMES],
+        "host": [*HOSTS, "API.test", "[::1]", "test"],
+        "upstream_status": [*map(str, STATUSES), "5xx", "3xx"],
+        "since": times,
+        "until": times,
+        "text": TEXTS,
+        "test": [True, False],
+    }
+    names = chance.sample(sorted(choices), chance.choice([1, 1, 2, 2, 3]))
+    names += ["host", "upstream_status"] * (chance.random() < 0.1)
+    return {name: chance.choice(choices[name]) for name in names}
+
+
+def matches(job, at, wanted):
+    result, given = job.report.result, wanted.get
+
+    def is_wanted(request):
+        host, status = given("host", request.host).lower(), str(request.status or request.error)
+        return host in (request.host, request.host.rpartition(":")[0]) and (
+            given("upstream_status", status) in (status, f"{status[0]}xx")
+        )
+
+    messages = [line.message for line in result.logs] + ["It Broke"] * bool(result.error)
+    folded = [" ".join(message.casefold().split()) for message in messages]
+    plain = {
+        "function": result.function and result.function.id,
+        "version": result.function and result.function.version,
+        "status": result.status,
+        "code": result.error and result.error.code,
+        "event": result.event,
+        "flow": job.flow_id,
+        "conversation": result.conversation_id,
+        "test": job.test,
+    }
+    return (
+        all(given(name, value) == value for name, value in plain.items())
+        and given("tags", {}).items() <= job.report.tags.items()
+        and given("since", at) <= at
+        and ("until" not in wanted or at < wanted["until"])
+        and ("text" not in wanted or any(wanted["text"].casefold() in one for one in folded))
+        and (
+            not {"host", "upstream_status"} & {*wanted} or any(map(is_wanted, job.report.requests))
+        )
+    )
+
+
+async def all_pages(store, wanted, limit):
+    jobs, cursor = await store.page(wanted, None, limit)
+    while cursor:
+        previous = cursor
+        more, cursor = await store.page(wanted, cursor, limit)
+        assert len(more) <= limit
+        assert cursor != previous
+        jobs += more
+    return jobs
+
+
+@pytest.mark.parametrize("cramped", [False, True], ids=["usual", "short-steps"])
+async def test_pages_and_summaries_agree_with_the_model(empty_redis, monkeypatch, cramped):
+    if cramped:  # as a search among very many records goes
+        monkeypatch.setattr(record_scan, "_FIRST_STEP_BYTES", 1)
+        monkeypatch.setattr(record_scan, "_STEP_BYTES", 2000)
+        monkeypatch.setattr(records, "_PAGE_BYTES", 6000)
+        monkeypatch.setattr(records, "_PAGE_OPENINGS", 3)
+    chance = random.Random(cramped)
+    store = open_store(empty_redis, max_records=700)
+    jobs = [random_job(chance, number) for number in range(150)]
+    for job in jobs:
+        await store.add(job)
+    times = {job.id: job.ended_at for job in await all_pages(store, JobFilter(), 1000)}
+    assert list(times) == [job.id for job in reversed(jobs)]
+
+    with_matches = 0
+    for _ in range(120):
+        wanted = random_filter(chance, list(times.values()))
+        expected = [job for job in reversed(jobs) if matches(job, times[job.id], wanted)]
+        found = await all_pages(store, JobFilter(**wanted), chance.choice([4, 7, 50]))
+        assert [job.id for job in found] == [job.id for job in expected], wanted
+        check_summary(await store.summary(JobFilter(**wanted), 5), expected)
+        with_matches += bool(expected)
+    assert 60 < with_matches < 120
+
+
+def check_summary(summary, jobs):
+    results = [job.report.result for job in jobs]
+    assert summary.count == sum(bucket.count for bucket in summary.buckets) == len(jobs)
+    codes = Counter(result.error.code for result in results if result.error)
+    assert summary.errors == sum(bucket.errors for bucket in summary.buckets) == codes.total()
+    assert len(summary.buckets) <= 5
+    assert {one.code: one.count for one in summary.codes} == codes
+    assert {(one.function, one.version): one.count for one in summary.functions} == Counter(
+        (result.function.id, result.function.version) if result.function else (None, None)
+        for result in results
+    )
+    assert {(one.host, one.status): one.count for one in summary.upstreams} == Counter(
+        pair
+        for job in jobs
+        for pair in {(one.host, str(one.status or one.error)) for one in job.report.requests}
+    )
+    if runs := sorted(result.timing.run_ms for result in results):
+        assert summary.latency.p95 == runs[math.ceil(len(runs) * 95 / 100) - 1]
+        assert (summary.latency.p50, summary.latency.max) == (runs[(len(runs) - 1) // 2], runs[-1])
+
+
+async def test_jobs_that_end_between_pages_move_nothing(empty_redis):
+    store = open_store(empty_redis)
+    for number in range(4):
+        await store.add(ended(f"old-{number}"))
+    _, cursor = await store.page(JobFilter(), None, 2)
+    await store.add(ended("new", code="timeout"))
+    jobs, cursor = await store.page(JobFilter(), cursor, 2)
+    assert ([job.id for job in jobs], cursor) == (["old-1", "old-0"], None)
+    with pytest.raises(CursorError):
+        await store.page(JobFilter(), "-inf")
+
+
+async def test_a_tail_gives_each_new_match_once_and_in_order(empty_redis):
+    store = open_store(empty_redis, max_records=200)
+    await store.add(ended("before", flow="a"))
+    start = await store.position()
+    async with asyncio.timeout(60), aclosing(store.tail(JobFilter(flow="a"), start)) as tail:
+        for batch in ("first", "second"):
+            for number in range(6):
+                flow, code = "ab"[number % 2], "timeout" if number == 2 else None
+                await store.add(ended(f"{batch}-{number}", flow=flow, code=code))
+            assert [(await anext(tail)).id for _ in range(3)] == [f"{batch}-{n}" for n in (0, 2, 4)]
+
+
+async def test_a_record_under_a_lost_key_is_still_listed(empty_redis):
+    await open_store(empty_redis).add(ended("job", code="timeout", conversation_id="c"))
+    store = open_store(empty_redis, key="another key that is long enough")
+    (job,), _ = await store.page(JobFilter(conversation="c"))
+    assert (job.id, job.error.code, job.conversation_id) == ("job", "timeout", None)
+    assert "FLOWCALL_KEY" in job.error.message

@@ -1,0 +1,49 @@
+"""Job records, changes and erasures that an earlier version wrote are read by this one.
+
+Never edit a fixture. A new format gets a new file, of the same three calls and two changes.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from flowcall.keyring import Keyring
+from flowcall.runtime.report import read_recording
+from flowcall.store.changes import ChangeLog
+from flowcall.store.record_rows import list_subjects
+from flowcall.store.record_writer import tombstone_names
+from tests.integration.test_stored_formats import as_bytes
+from tests.support.records import Records
+
+FIXTURES = sorted((Path(__file__).parents[1] / "fixtures" / "stored" / "records").glob("*.json"))
+
+
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
+def test_records_are_found_read_and_erased_after_an_upgrade_and_a_new_key(deployment, path):
+    stored = json.loads(path.read_text())
+    for command in stored["commands"]:
+        deployment.redis.execute_command(*map(as_bytes, command))
+    keys = ["a newer key than the stored one", stored["key"]]
+    records = Records(deployment, key=",".join(keys))
+
+    assert [job.id for job in records.find()] == ["failed", "greeted"]
+    wanted = {"function": "greet", "flow": "support", "tags": {"shop": "7"}, "text": "hello ada"}
+    assert [job.id for job in records.find(conversation="c-1", **wanted)] == ["greeted"]
+    assert records.get("greeted").inputs.parameters == {"name": "Ada"}
+    assert len(read_recording(records.recording("greeted"))[0].entries) == 1
+    failed = records.get("failed")
+    assert (failed.error.code, failed.error.line) == ("exception", 2)
+    assert failed.source.lines[1] == "throw new Error('declined')"
+
+    changes, _ = deployment._with_connection(lambda redis: ChangeLog(redis).page())
+    assert [(one.who, one.action) for one in changes] == [
+        ("oncall-1", "erase"),
+        ("author-1", "publish"),
+    ]
+    assert (changes[1].subject, changes[1].detail) == ("pay", {"version": 2})
+    names = tombstone_names(Keyring(keys), list_subjects("c-3", {})).split()
+    assert any(deployment.redis.zmscore("flowcall:erased:1", names))
+
+    counts = records.erase(tag=("shop", "7"))
+    assert (counts.records, counts.stream_entries, counts.conversations) == (1, 1, ["c-1"])
