@@ -32,6 +32,16 @@ _BASE64URL = str.maketrans("+/", "-_")
 # Go's JSON encoder escapes these too, and .NET's escapes more, in upper case.
 _GO_ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
 _DOTNET_ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&'+`\x7f"}
+# Writers of XML and HTML agree on `&` and `<`, and differ on the rest.
+_MARKUP_DIALECTS = [
+    str.maketrans({"&": "&amp;", "<": "&lt;", **rest})
+    for rest in (
+        {},
+        {">": "&gt;"},
+        {">": "&gt;", '"': "&quot;"},
+        *({">": "&gt;", '"': "&quot;", "'": mark} for mark in ("&apos;", "&#39;", "&#x27;")),
+    )
+]
 _CONSOLE_ESCAPES = {
     **{code: f"\\x{code:02X}" for code in (*range(0x20), *range(0x7F, 0xA0))},
     **{code: f"\\u{code:04x}" for code in range(0xD800, 0xE000)},
@@ -64,7 +74,8 @@ def _text_forms(text: str, *, nested: bool) -> set[str]:
         return {text}
     if len(text) > _LONGEST_KEY:
         return {text, _json(text), as_console_shows(text), _component(text), _form_field(text)}
-    in_urls, quoted = _url_encoded(text), _quoted(text)
+    in_urls = _url_encoded(text)
+    quoted = _quoted(text) | {text.translate(dialect) for dialect in _MARKUP_DIALECTS}
     forms = {text, *in_urls, *quoted, *_quoted(_json(text)), *_as_request(_well_formed(text))}
     if nested:
         forms |= _each(_quoted, in_urls | quoted)
