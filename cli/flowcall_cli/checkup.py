@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from typing import Literal, NamedTuple
 
+from flowcall.contract.wording import list_some, show
 from flowcall.exceptions import FlowcallError
 from flowcall.keyring import Keyring
 from flowcall.runtime.transport import HttpTransport
@@ -17,6 +18,7 @@ from flowcall.store.connection import (
     require_version,
     translating_errors,
 )
+from flowcall.store.key_check import try_key
 
 
 class Finding(NamedTuple):
@@ -31,13 +33,18 @@ def examine(settings: Settings) -> Iterator[Finding]:
     checks: dict[str, Callable[[Settings], Iterator[Finding]]] = {
         "key": _key,
         "redis": _redis,
+        "stored": _stored,
         "v8": _sandbox,
         "requests": _requests,
     }
+    failed: set[str] = set()
     for name, check in checks.items():
+        if name == "stored" and failed:  # it takes both the key and Redis
+            continue
         try:
             yield from check(settings)
         except FlowcallError as error:
+            failed.add(name)
             yield Finding(name, "failure", str(error))
 
 
@@ -63,6 +70,23 @@ def _redis(settings: Settings) -> Iterator[Finding]:
         yield Finding("persistence", "warning", f"{'; '.join(problems)}. {risk}")
     else:
         yield Finding("persistence", "ok", "every write is on disk at once, and nothing is evicted")
+
+
+def _stored(settings: Settings) -> Iterator[Finding]:
+    with translating_errors(settings.redis_url):
+        flows, results = asyncio.run(try_key(settings))
+    fix = "Add the key that sealed them to FLOWCALL_KEY, after a comma."
+    if flows.unopened:
+        names = list_some([show(flow_id) for flow_id in flows.unopened], 5)
+        raise FlowcallError(f"No key opens the static parameters of these flows: {names}. {fix}")
+    if results.unopened:
+        share = f"{len(results.unopened)} of the {len(results.ids)} recent results tried"
+        yield Finding("stored", "warning", f"No key opens {share}. {fix}")
+    elif flows.ids or results.ids:
+        tried = f"flows: {len(flows.ids)}, recent results: {len(results.ids)}"
+        yield Finding("stored", "ok", f"the key opens all that was tried ({tried})")
+    else:
+        yield Finding("stored", "ok", "no static parameters or recent results to try the key on")
 
 
 def _sandbox(settings: Settings) -> Iterator[Finding]:

@@ -84,7 +84,7 @@ def test_doctor_passes_a_sound_deployment_and_is_strict_on_request(cli, url):
     done = cli("doctor", redis_url=url, key=KEY)
     assert done.returncode == 0, done.stdout
     rows = {line.split()[1]: line for line in done.stdout.splitlines()}
-    assert list(rows) == ["key", "redis", "persistence", "v8", "confinement", "requests"]
+    assert list(rows) == ["key", "redis", "persistence", "stored", "v8", "confinement", "requests"]
     assert rows["persistence"].startswith("ok")
     assert "V8 14." in rows["v8"]
 
