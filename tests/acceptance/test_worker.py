@@ -172,7 +172,7 @@ def test_worker_and_client_follow_a_sentinel_failover(tmp_path, upstream, held, 
                 call_id = client.submit(held.call)
                 wait_for(lambda: upstream.seen and promoted.exists(f"flowcall:journal:{call_id}"))
                 wait_for(lambda: succeeds(lambda: sentinel.sentinel_failover("calls")))
-                wait_for(lambda: promoted.info("replication")["role"] == "master")
+                wait_for(lambda: is_master(promoted))
                 if old_master == "dies":
                     deployment.server.kill()
                 wait_for(lambda: "blmove" in {one["cmd"] for one in promoted.client_list()})
@@ -190,6 +190,13 @@ def test_worker_and_client_follow_a_sentinel_failover(tmp_path, upstream, held, 
 def uses_scripts(server):
     """Whether a worker still has a connection to it. The client's is idle and came later."""
     return sum(one["cmd"].startswith("eval") for one in server.client_list()) > 1
+
+
+def is_master(server):
+    try:
+        return server.info("replication")["role"] == "master"
+    except redis.ConnectionError:  # Sentinel closes every client as it promotes a replica
+        return False
 
 
 def succeeds(command):

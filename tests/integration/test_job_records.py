@@ -130,14 +130,16 @@ def test_odd_text_and_values_do_not_keep_a_call_from_ending(served, records, ups
         "throw new Error(odd)"
     )
     context = {"odd": odd, "large": 10**30, "lone": "\ud800"}
-    for sent in (context, context | {"lone": None}):
-        call = inline(source, {"context": {"properties": {"odd": {}, "large": {}, "lone": {}}}})
+    for sent in (context, {"odd": odd}):
+        call = inline(
+            source, {"contextParameters": {"properties": {"odd": {}, "large": {}, "lone": {}}}}
+        )
         call |= {"context": sent, "conversationId": odd, "flowId": odd, "tags": {name: odd}}
         result = wait_for(served.stock_queue().enqueue("flowcall.execute", call).return_value)
         job = records.find(conversation=odd, flow=odd, tags={name: odd})[0]
         assert (job.id, job.attempts, job.tags[name]) == (result["id"], 1, odd)
         assert records.get(job.id).result.to_wire() == result
-    assert job.error.code == "exception"
+    assert job.error.code == "exception", job.error
 
 
 def test_a_repeat_adds_no_record_and_a_conflict_replaces_none(queue_client, records, name):

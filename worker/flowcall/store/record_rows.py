@@ -64,10 +64,10 @@ def read_shape(shape: str) -> Shape:
 def write_shape(result: Result, requests: Iterable["RequestRecord"], *, test: bool) -> str:
     function = result.function
     terms = _terms(
-        function and function.id,
-        function and function.version,
+        function.id if function else None,
+        function.version if function else None,
         result.status,
-        result.error and result.error.code,
+        result.error.code if result.error else None,
     )
     upstreams = {f"u={_host(one.host)}|{upstream_status(one)}" for one in requests}
     return f" {' '.join([*terms, *sorted(upstreams)])}{_TEST if test else ' '}"
