@@ -16,6 +16,8 @@ class FunctionSummary(WireModel, use_attribute_docstrings=True):
     id: str
     name: str
     description: str
+    emitted_events: list[str]
+    emitted_context_additions: dict[str, Any]
     published: int | None
     """The version that calls get."""
     latest: int | None

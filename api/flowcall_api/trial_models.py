@@ -8,7 +8,8 @@ from flowcall.contract.call import Message, Resume
 from flowcall.contract.definition import Definition, Mock
 from flowcall.contract.result import Result
 from flowcall.contract.wire import Mistakes, StrictModel, WireModel
-from flowcall.jobs.task_models import Finding, Replayed, SentRequest, Verdict
+from flowcall.jobs.task_models import Finding, Replayed, Verdict
+from flowcall.store.record_models import JobRequest
 from flowcall_api.function_models import VersionNumber
 
 CALL_FIELDS = {
@@ -73,7 +74,7 @@ class TestAnswer(WireModel, use_attribute_docstrings=True):
     tests: list[Verdict] = Field(default_factory=list)
     result: Result | None = None
     """Of a run with inputs. Its id is its job's."""
-    requests: list[SentRequest] = Field(default_factory=list)
+    requests: list[JobRequest] = Field(default_factory=list)
     unmocked: list[str] = Field(default_factory=list)
 
 

@@ -70,6 +70,7 @@ def test_warnings_name_their_place_and_do_not_stop_publishing(api):
         parameters={"properties": {"n": {"type": "integer", "default": "many"}}},
     )
     event, default = function.saved["problems"]
+    assert function.saved["emittedEvents"] == ["Found"]
     assert (event["code"], event["name"], event["line"]) == ("undeclared_event", "Fuond", 2)
     assert default["path"] == ["parameters", "properties", "n", "default"]
     assert function.publish()["problems"] == [event, default]

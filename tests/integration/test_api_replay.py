@@ -99,6 +99,19 @@ def test_what_the_job_masked_stays_masked_on_other_code(api, run):
     assert answer["testProblems"] == []
 
 
+def test_a_value_that_became_secret_after_the_job_is_masked_and_no_divergence(api, upstream):
+    function, flow, name = Function(api), new_id(), new_id()
+    source = f"return {{ response: await (await fetch('{upstream.url}/?k=' + staticParameters.{name})).json() }};"
+    function.publish(source, staticParameters={"properties": {name: {}}})
+    set_static(api, flow, {name: SECRET})
+    job = function.call(flowId=flow)
+    ok(function.put(source, staticParameters={"properties": {name: {"secret": True}}}))
+    answer = replay(api, job, testName="t")
+    assert answer["divergence"] is None
+    assert answer["result"]["response"]["target"] == "/?k=[secret]"
+    assert SECRET not in str(answer)
+
+
 def test_a_test_leaves_out_what_changes_from_run_to_run(api, run):
     function, job = run(ASK + "return { response: { total: order.total, id: Math.random() } };")
     answer = replay(api, job, testName="t", save=True)

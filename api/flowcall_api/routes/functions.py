@@ -77,6 +77,8 @@ def _describe(draft: Draft) -> dict[str, Any]:
         "id": draft.definition.id,
         "name": draft.definition.name,
         "description": draft.definition.description,
+        "emitted_events": draft.definition.emitted_events,
+        "emitted_context_additions": draft.definition.emitted_context_additions,
         "published": draft.published,
         "latest": draft.latest,
         "disabled": draft.disabled,

@@ -21,9 +21,9 @@ class Helpers(WireModel, use_attribute_docstrings=True):
 @router.get("/v1/helpers")
 async def get_helpers(_: AuthorOrOnCall) -> Helpers:
     """The helper reference, and the same as TypeScript declarations."""
-    return _read_helpers()
+    return read_helpers()
 
 
 @cache
-def _read_helpers() -> Helpers:
+def read_helpers() -> Helpers:
     return Helpers(reference=read_reference(), types=read_types())

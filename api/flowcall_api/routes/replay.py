@@ -40,6 +40,7 @@ async def replay_job(
             definition=without_tests(definition),
             version=version,
             original=without_tests(original),
+            shown_static=job.inputs.static_parameters,
             test_name=asked.test_name,
         )
     )

@@ -9,10 +9,11 @@ from flowcall.contract.schema.budget import Budget
 from flowcall.contract.schema.declaration import declaration_of
 from flowcall.contract.wording import name_path, show, suggest
 from flowcall.exceptions import CallError
-from flowcall.jobs.task_models import Check, Checked, Finding, SentRequest, Verdict
+from flowcall.jobs.task_models import Check, Checked, Finding, Verdict
 from flowcall.runtime.report import Report
 from flowcall.runtime.runtime import Runtime
 from flowcall.runtime.saved_tests import run_saved_test
+from flowcall.store.record_models import JobRequest
 
 _MOST_FINDINGS = 100
 # Callers' own calls share this worker.
@@ -38,8 +39,8 @@ async def check(runtime: Runtime, task: Check, cancelled: asyncio.Event) -> Chec
     return checked
 
 
-def sent_requests(report: Report) -> list[SentRequest]:
-    return [SentRequest(**asdict(request)) for request in report.requests]
+def sent_requests(report: Report) -> list[JobRequest]:
+    return [JobRequest(**asdict(request)) for request in report.requests]
 
 
 async def _judge(runtime: Runtime, definition: Definition, test: SavedTest) -> Verdict:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from flowcall.contract.result import Result
 from flowcall.contract.wire import WireModel
+from flowcall.store.record_models import JobRequest
 
 Wire = dict[str, Any]
 
@@ -37,6 +38,8 @@ class Replay(WireModel):
     definition: Wire
     version: int | None = None
     original: Wire
+    shown_static: Wire = Field(default_factory=dict)
+    """The static parameters as the job's record shows them."""
     test_name: str | None = None
 
 
@@ -55,16 +58,6 @@ class Finding(WireModel):
     name: str | None = Field(None, description="The event that is not declared.")
 
 
-class SentRequest(WireModel):
-    method: str
-    url: str
-    host: str
-    status: int | None = None
-    error: str | None = None
-    at_ms: int
-    duration_ms: int | None = None
-
-
 class Verdict(WireModel):
     """How one saved test went."""
 
@@ -72,7 +65,7 @@ class Verdict(WireModel):
     passed: bool
     problems: list[str]
     result: Result
-    requests: list[SentRequest]
+    requests: list[JobRequest]
 
 
 class Checked(WireModel):
@@ -82,7 +75,7 @@ class Checked(WireModel):
 
 class Tried(WireModel):
     result: Result
-    requests: list[SentRequest]
+    requests: list[JobRequest]
     unmocked: list[str]
 
 

@@ -18,7 +18,13 @@ from flowcall.runtime.saved_tests import run_saved_test
 _SECRET_URL = "https://secret.invalid"
 
 
-async def replay(runtime: Runtime, task: Replay, first: Invocation, again: Invocation) -> Replayed:
+async def replay(
+    runtime: Runtime,
+    task: Replay,
+    first: Invocation,
+    again: Invocation,
+    also_secret: dict[str, Any],
+) -> Replayed:
     """`first` is the job as it ran, and `again` as it is to run now."""
     recording = task.recording.encode()
     report = before = await runtime.replay(again, recording)
@@ -26,6 +32,7 @@ async def replay(runtime: Runtime, task: Replay, first: Invocation, again: Invoc
         # What the job's own code gave to mask() stays hidden, whatever this code does.
         before = await runtime.replay(first, recording)
 
+    report.masker.add(also_secret)
     transcript, own_static = read_recording(recording)
     static = {**again.static_parameters, **own_static}
     for _, secret in find_secrets(again.definition.static_parameters, static):

@@ -122,7 +122,15 @@ class Tasks:
         static = await self._read_static(flow_id, origin.static_revision)
         original = parse_definition(task.original)
         names = {*static.values, *own_static}
-        secrets = await self._secrets.known(static.values)
+        known = await self._secrets.known(static.values)
+        # A request's fingerprint depends on what is secret. So what has become secret only since
+        # the job is masked after the replay, and not declared in it.
+        late = {
+            name: static.values[name]
+            for name, *_ in known
+            if task.shown_static.get(name) == static.values[name]
+        }
+        secrets = {path for path in known if path[0] not in late}
         secrets |= secret_paths(original.static_parameters, names)
         call = Call(
             id=origin.call["id"],
@@ -134,7 +142,7 @@ class Tasks:
         )
         definition = protect(parse_definition(task.definition), secrets)
         again = replace(first, definition=definition, version=task.version)
-        return await replay(self._runtime, task, first, again)
+        return await replay(self._runtime, task, first, again, late)
 
     async def _read_static(
         self, flow_id: str | None, revision: int | None = None
