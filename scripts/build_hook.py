@@ -7,7 +7,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-NODE_PROJECTS = ("sandbox_helpers",)
+NODE_PROJECTS = ("sandbox_helpers", "api/flowcall_api/console")
 
 
 class BundleHook(BuildHookInterface):

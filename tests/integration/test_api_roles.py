@@ -16,7 +16,8 @@ from tests.support.http import API_KEYS, ROLES, ok, problem
 WHO_MAY = {
     "anybody": """
         GET /healthz, HEAD /healthz, GET /readyz, HEAD /readyz,
-        GET /openapi.json, GET /docs, GET /docs/{name}
+        GET /openapi.json, GET /docs, GET /docs/{name},
+        GET /, GET /assets/{name}
     """,
     "engine author oncall": "GET /v1/me",
     "engine": """

@@ -1,0 +1,99 @@
+/** The one way to the API. Paths are relative, such as `v1/jobs`. */
+import { signal } from "@preact/signals";
+import { type JsonObject, readJson } from "./json";
+
+const STORED_KEY = "flowcall.key";
+
+export const apiKey = signal(
+  sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY),
+);
+/** Why the user was signed out, if not by choice. */
+export const signOutReason = signal<string | null>(null);
+
+export function storeKey(key: string, remember: boolean) {
+  (remember ? localStorage : sessionStorage).setItem(STORED_KEY, key);
+  apiKey.value = key;
+}
+
+export function forgetKey(reason: string | null = null) {
+  sessionStorage.removeItem(STORED_KEY);
+  localStorage.removeItem(STORED_KEY);
+  signOutReason.value = reason;
+  apiKey.value = null;
+}
+
+/** A problem document. The status is 0 when no answer came. */
+export class ApiError extends Error {
+  readonly status: number;
+  readonly code: string;
+  readonly members: JsonObject;
+
+  constructor(status: number, members: JsonObject) {
+    super(String(members.detail));
+    this.status = status;
+    this.code = String(members.code);
+    this.members = members;
+  }
+}
+
+export const hasStatus = (error: unknown, status: number): error is ApiError =>
+  error instanceof ApiError && error.status === status;
+
+interface Options {
+  body?: unknown;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+  /** A key to try, in place of the stored one. */
+  key?: string;
+}
+
+export async function send(method: string, path: string, options: Options = {}) {
+  const { body, signal, key } = options;
+  const headers = new Headers({
+    authorization: `Bearer ${key ?? apiKey.peek()}`,
+    ...options.headers,
+  });
+  if (body !== undefined) headers.set("content-type", "application/json");
+  const response = await fetch(path, { method, headers, signal, body: JSON.stringify(body) }).catch(
+    (error) => {
+      if (signal?.aborted) throw error;
+      const detail = "The API cannot be reached. Check your connection and that it is running.";
+      throw new ApiError(0, { detail, code: "unreachable" });
+    },
+  );
+  if (response.ok) return response;
+  if (response.status === 401 && !key) forgetKey("Your key is no longer accepted. Sign in again.");
+  if (response.headers.get("content-type") === "application/problem+json") {
+    throw new ApiError(response.status, await response.json());
+  }
+  const detail = `A proxy in front of the API answered ${response.status}. Try again shortly.`;
+  throw new ApiError(response.status, { detail, code: "proxy" });
+}
+
+async function ask<T>(method: string, path: string, options?: Options): Promise<T> {
+  const text = await (await send(method, path, options)).text();
+  return (text ? readJson(text) : undefined) as T;
+}
+
+export const api = {
+  get: <T>(path: string, options?: Options) => ask<T>("GET", path, options),
+  post: <T>(path: string, body: unknown = {}, options?: Options) =>
+    ask<T>("POST", path, { ...options, body }),
+  put: <T>(path: string, body: unknown, options?: Options) =>
+    ask<T>("PUT", path, { ...options, body }),
+  delete: (path: string, options?: Options) => ask<void>("DELETE", path, options),
+};
+
+/** A template tag that escapes each value as one part of a path. */
+export const url = (parts: TemplateStringsArray, ...values: (string | number)[]) =>
+  String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+
+export type Query = Record<string, string | number | boolean | string[] | null | undefined>;
+
+/** Leaves out what is null, undefined or empty. */
+export function withQuery(path: string, query: Query): string {
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    [value ?? []].flat().flatMap((one) => (one === "" ? [] : [[name, String(one)]])),
+  );
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+}

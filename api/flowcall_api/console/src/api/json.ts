@@ -1,0 +1,41 @@
+/** JSON that keeps the digits of an integer beyond 2^53, so that saving never rounds one. */
+
+declare global {
+  interface JSON {
+    rawJSON?(text: string): unknown;
+    isRawJSON?(value: unknown): boolean;
+  }
+}
+
+export type JsonObject = Record<string, unknown>;
+
+export function readJson(text: string): unknown {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_, value, context?: { source?: string }) => {
+    const source = context?.source ?? "";
+    const isRounded = /^-?\d+$/.test(source) && !Number.isSafeInteger(value);
+    return isRounded && JSON.rawJSON ? JSON.rawJSON(source) : value;
+  });
+}
+
+export const pretty = (value: unknown) => JSON.stringify(value, null, 2) ?? "";
+
+export const isSame = (a: unknown, b: unknown) =>
+  a === b || JSON.stringify(a) === JSON.stringify(b);
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && !!value && !Array.isArray(value) && !JSON.isRawJSON?.(value);
+}
+
+export const isEmpty = (value: unknown) =>
+  value === null || value === undefined || (isObject(value) && Object.keys(value).length === 0);
+
+/** A copy with the changes, in which `undefined` removes a key. */
+export function changed<T extends object>(original: T, changes: Partial<T>): T {
+  const entries = Object.entries({ ...original, ...changes });
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined)) as T;
+}
+
+/** Reads a key that a user chose, which may be `constructor`. */
+export const own = <T>(object: Record<string, T>, key: string) =>
+  Object.hasOwn(object, key) ? object[key] : undefined;

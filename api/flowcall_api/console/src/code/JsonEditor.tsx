@@ -1,0 +1,77 @@
+import { json } from "@codemirror/lang-json";
+import { useState } from "preact/hooks";
+import { isSame, pretty, readJson } from "../api/json";
+import { CodeEditor } from "./CodeEditor";
+
+const LANGUAGE = json();
+
+export interface Parsed<T> {
+  value?: T;
+  error?: string;
+}
+
+/** `refuse` says what is wrong with a value of the wrong shape. */
+export function parseJson<T>(text: string, refuse?: (value: unknown) => string | false): Parsed<T> {
+  try {
+    const value = readJson(text);
+    const error = refuse?.(value);
+    return error ? { error } : { value: value as T };
+  } catch (error) {
+    return { error: `This is not JSON yet. ${(error as Error).message}` };
+  }
+}
+
+interface TextProps {
+  label: string;
+  text: string;
+  onText(text: string): void;
+  error?: string;
+  readOnly?: boolean;
+}
+
+/** Edits text that should be JSON. */
+export function JsonText({ label, text, onText, error, readOnly }: TextProps) {
+  return (
+    <div class="field">
+      <CodeEditor
+        label={label}
+        value={text}
+        onValue={onText}
+        extensions={LANGUAGE}
+        readOnly={readOnly}
+      />
+      {error && <p class="hint bad">{error}</p>}
+    </div>
+  );
+}
+
+interface Props<T> extends Pick<TextProps, "label" | "readOnly"> {
+  value: T;
+  onValue(value: T): void;
+  refuse?(value: unknown): string | false;
+  /** Text that is not a value yet. The parent keeps it, so that it can refuse to save. */
+  unfinished: string | undefined;
+  onUnfinished(text: string | undefined): void;
+}
+
+/** Edits a value as JSON, keeping the author's own layout for as long as it means that value. */
+export function JsonEditor<T>({
+  value,
+  onValue,
+  refuse,
+  unfinished,
+  onUnfinished,
+  ...rest
+}: Props<T>) {
+  const [typed, setTyped] = useState<{ text: string; value: unknown }>();
+  const text = unfinished ?? (typed && isSame(typed.value, value) ? typed.text : pretty(value));
+  const change = (next: string) => {
+    const parsed = parseJson<T>(next, refuse);
+    onUnfinished(parsed.error ? next : undefined);
+    if (parsed.error) return;
+    setTyped({ text: next, value: parsed.value });
+    onValue(parsed.value as T);
+  };
+  const error = unfinished === undefined ? undefined : parseJson(unfinished, refuse).error;
+  return <JsonText {...rest} text={text} onText={change} error={error} />;
+}

@@ -1,0 +1,74 @@
+import { History } from "lucide-preact";
+import { url, withQuery } from "../api/client";
+import { useGet, useMorePages } from "../api/hooks";
+import type { Change } from "../api/types";
+import { link } from "../shell/router";
+import { Time } from "../ui/format";
+import { Page } from "../ui/Page";
+import { Empty, Loaded, More } from "../ui/States";
+import { detailOf, isAboutFunction, verbOf } from "./changes";
+
+export default function ChangesPage() {
+  const first = useGet<{ changes: Change[]; next: string | null }>("v1/changes");
+  const more = useMorePages(first.data, (cursor) => withQuery("v1/changes", { cursor }));
+  const changes = more.pages.flatMap((page) => page.changes);
+  return (
+    <Page title="Changes">
+      <div class="card">
+        <Loaded from={first}>
+          {() =>
+            changes.length === 0 ? (
+              <Empty icon={History} title="Nothing has changed yet">
+                Publish a function, and this page will say who did it and when.
+              </Empty>
+            ) : (
+              <table>
+                <thead>
+                  <tr>
+                    <th class="fit">When</th>
+                    <th>What</th>
+                    <th class="fit wide-only">By</th>
+                  </tr>
+                </thead>
+                <tbody>
+                  {changes.map((change) => (
+                    <Row key={change.id} change={change} />
+                  ))}
+                </tbody>
+              </table>
+            )
+          }
+        </Loaded>
+        <More from={more}>Show older changes</More>
+      </div>
+    </Page>
+  );
+}
+
+function Row({ change }: { change: Change }) {
+  const { at, who, subject, detail } = change;
+  const query = detail.version ? { tab: "versions", version: String(detail.version) } : {};
+  const name = <code>{subject}</code>;
+  return (
+    <tr>
+      <td class="fit muted">
+        <Time at={at} />
+      </td>
+      <td>
+        <span class="row wrap baseline">
+          {verbOf(change)}
+          {isAboutFunction(change) ? (
+            <a href={link(url`/functions/${subject}`, query)}>{name}</a>
+          ) : (
+            name
+          )}
+          <span class="muted">{detailOf(change)}</span>
+          <code class="muted narrow-only">{who}</code>
+        </span>
+      </td>
+      <td class="fit muted wide-only">
+        <code>{who}</code>
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,32 @@
+import type { Change } from "../api/types";
+
+const VERBS: Record<string, string> = {
+  publish: "Published",
+  rollback: "Rolled back",
+  disable: "Disabled",
+  enable: "Enabled",
+  delete: "Deleted",
+  erase: "Erased",
+  "add-test": "Added a test to",
+  "static-parameters": "Changed static parameters of",
+};
+
+export const verbOf = ({ action }: Change) => VERBS[action] ?? action;
+
+export const isAboutFunction = ({ action }: Change) =>
+  ["publish", "rollback", "disable", "enable", "add-test"].includes(action);
+
+export function detailOf({ detail }: Change): string {
+  const { version, previous, names, ...rest } = detail;
+  const words = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+  const others = Object.entries(rest)
+    .map(([name, value]) => [name, [value ?? []].flat().map(words).join(", ")])
+    .filter(([, text]) => text && text !== "0");
+  return [
+    version && (previous ? `v${previous} → v${version}` : `v${version}`),
+    Array.isArray(names) && names.join(", "),
+    ...others.map((pair) => pair.join(" ")),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}

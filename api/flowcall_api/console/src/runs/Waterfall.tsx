@@ -1,0 +1,38 @@
+import type { SentRequest } from "../api/types";
+import { duration } from "../ui/format";
+
+/** Each request as a bar on the run's time line. One with no answer runs to the end. */
+export function Waterfall({ requests, runMs }: { requests: SentRequest[]; runMs: number }) {
+  const total = Math.max(1, runMs, ...requests.map((one) => one.atMs + (one.durationMs ?? 0)));
+  const share = (ms: number) => `${(100 * ms) / total}%`;
+  return (
+    <div class="waterfall">
+      <ol>
+        {requests.map(({ method, url, status, error, atMs, durationMs }, at) => {
+          const tone = status === null || status >= 500 ? "bad" : status >= 400 ? "warn" : "ok";
+          return (
+            <li key={at}>
+              <code class="target">
+                <b>{method}</b> {url}
+              </code>
+              <code class={`answer ${tone}`}>{status ?? error ?? "no answer"}</code>
+              <span class="track" title={`Sent at ${duration(atMs)}`}>
+                <span
+                  class={`bar ${tone}`}
+                  style={{ left: share(atMs), width: share(durationMs ?? total - atMs) }}
+                />
+              </span>
+              <span class="took">{durationMs === null ? "–" : duration(durationMs)}</span>
+            </li>
+          );
+        })}
+      </ol>
+      <div class="scale" aria-hidden="true">
+        <span class="row spread">
+          <span>0</span>
+          <span>{duration(total)}</span>
+        </span>
+      </div>
+    </div>
+  );
+}

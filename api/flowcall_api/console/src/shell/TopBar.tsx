@@ -1,0 +1,53 @@
+import { CircleUser, LogOut } from "lucide-preact";
+import { forgetKey } from "../api/client";
+import { Button } from "../ui/Button";
+import { Menu } from "../ui/Menu";
+import { Segments } from "../ui/Tabs";
+import logo from "./logo.svg";
+import { PAGES } from "./pages";
+import { link, place } from "./router";
+import { type Identity, may, ROLES } from "./session";
+import { theme } from "./theme";
+
+export function TopBar({ me }: { me: Identity }) {
+  const role = ROLES[me.role];
+  return (
+    <header class="top-bar">
+      <a class="brand" href={link("/")} aria-label="flowcall">
+        <img src={logo} alt="" width={22} height={22} />
+        <span class="wide-only">flowcall</span>
+      </a>
+      <nav aria-label="Sections">
+        {PAGES.filter((page) => page.title && may(...page.roles)).map(({ path, title }) => (
+          <a
+            key={path}
+            href={link(path)}
+            aria-current={place.value.path.startsWith(path) ? "page" : undefined}
+          >
+            {title}
+          </a>
+        ))}
+      </nav>
+      <Menu icon={CircleUser} label={`Signed in as ${role.title}`} text={role.title}>
+        <div class="menu-text stack tight">
+          <strong>
+            {role.title} <code class="muted">{me.name}</code>
+          </strong>
+          <p>{role.can}</p>
+          {role.cannot && <p class="muted">{role.cannot}</p>}
+          <Segments
+            label="Theme"
+            options={{ system: "System", light: "Light", dark: "Dark" }}
+            value={theme.value}
+            onValue={(chosen) => {
+              theme.value = chosen;
+            }}
+          />
+        </div>
+        <Button kind="quiet" icon={LogOut} onClick={() => forgetKey()}>
+          Sign out
+        </Button>
+      </Menu>
+    </header>
+  );
+}

@@ -1,0 +1,23 @@
+import type { ComponentType } from "preact";
+import type { Role } from "../api/types";
+
+export interface PageEntry {
+  /** Each `:name` in it becomes a prop of the page. */
+  path: string;
+  roles: Role[];
+  /** Puts it in the top bar. */
+  title?: string;
+  // biome-ignore lint/suspicious/noExplicitAny: the props are the path's parts
+  load(): Promise<{ default: ComponentType<any> }>;
+}
+
+const BOTH: Role[] = ["author", "oncall"];
+
+export const PAGES: PageEntry[] = [
+  {
+    path: "/changes",
+    title: "Changes",
+    roles: BOTH,
+    load: () => import("../operations/ChangesPage"),
+  },
+];

@@ -1,0 +1,34 @@
+import { signal } from "@preact/signals";
+import type { Role } from "../api/types";
+
+export interface Identity {
+  role: Role;
+  name: string;
+}
+
+export const identity = signal<Identity | null>(null);
+
+/** Whether the key has one of these roles. An admin has them all. */
+export function may(...roles: Role[]): boolean {
+  const role = identity.value?.role;
+  return role === "admin" || (!!role && roles.includes(role));
+}
+
+export const ROLES: Record<Role, { title: string; can: string; cannot?: string }> = {
+  admin: { title: "Admin", can: "You can do everything." },
+  author: {
+    title: "Author",
+    can: "You can edit, test and publish functions and flows, and see test runs.",
+    cannot: "Real calls and queues need an oncall key.",
+  },
+  oncall: {
+    title: "On-call",
+    can: "You can see jobs and queues, replay a job, and read or disable a function.",
+    cannot: "Editing, publishing and rolling back need an author key.",
+  },
+  engine: {
+    title: "Engine",
+    can: "This key makes calls through the API.",
+    cannot: "The console needs an author, oncall or admin key.",
+  },
+};

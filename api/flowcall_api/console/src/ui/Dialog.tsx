@@ -1,0 +1,70 @@
+import { X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useAction } from "../api/hooks";
+import { Button } from "./Button";
+import { Form } from "./Form";
+import { ErrorNote } from "./States";
+
+interface Props {
+  title: string;
+  onClose(): void;
+  onSubmit?(): void;
+  /** Buttons for the foot. */
+  actions?: ComponentChildren;
+  /** A `drawer` slides in at the right. */
+  shape?: "wide" | "drawer";
+  children: ComponentChildren;
+}
+
+/** Open for as long as it is rendered. The focus then goes back to where it was. */
+export function Dialog({ title, onClose, onSubmit, actions, shape, children }: Props) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useLayoutEffect(() => {
+    const opener = document.activeElement as HTMLElement | null;
+    dialog.current?.showModal();
+    return () => queueMicrotask(() => opener?.focus());
+  }, []);
+  return (
+    <dialog ref={dialog} class={shape} aria-labelledby={id} onClose={onClose}>
+      <Form onSubmit={() => onSubmit?.()}>
+        <header class="row spread">
+          <h2 id={id}>{title}</h2>
+          <Button kind="quiet" icon={X} label="Close" onClick={onClose} />
+        </header>
+        <div class="dialog-body stack">{children}</div>
+        {actions && <footer class="row wrap">{actions}</footer>}
+      </Form>
+    </dialog>
+  );
+}
+
+interface ConfirmProps extends Pick<Props, "title" | "onClose" | "shape" | "children"> {
+  /** The button's text, which says what will happen. */
+  verb: string;
+  danger?: boolean;
+  /** The dialog closes when this succeeds, and shows its error when not. */
+  action(): Promise<unknown>;
+}
+
+export function Confirm({ verb, danger, action, children, ...dialog }: ConfirmProps) {
+  const { run, busy, error } = useAction(async () => {
+    await action();
+    dialog.onClose();
+  });
+  const actions = (
+    <>
+      <Button onClick={dialog.onClose}>Cancel</Button>
+      <Button type="submit" kind={danger ? "danger" : "primary"} busy={busy}>
+        {verb}
+      </Button>
+    </>
+  );
+  return (
+    <Dialog {...dialog} onSubmit={run} actions={actions}>
+      {children}
+      <ErrorNote error={error} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,37 @@
+import type { LucideIcon } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useEffect, useId, useRef } from "preact/hooks";
+import { Button } from "./Button";
+
+interface Props {
+  icon: LucideIcon;
+  label: string;
+  text?: string;
+  /** Quiet buttons and links. Choosing one closes the menu. */
+  children: ComponentChildren;
+}
+
+export function Menu({ icon, label, text, children }: Props) {
+  const id = useId();
+  const menu = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    menu.current?.addEventListener("click", (event) => {
+      if ((event.target as Element).closest("a, button")) menu.current?.hidePopover();
+    });
+  }, []);
+  const placeUnder = (event: Event) => {
+    const { bottom, right } = (event.currentTarget as Element).getBoundingClientRect();
+    const fromRight = document.documentElement.clientWidth - right;
+    menu.current?.style.setProperty("inset", `${bottom + 6}px ${fromRight}px auto auto`);
+  };
+  return (
+    <>
+      <Button kind="quiet" icon={icon} label={label} popovertarget={id} onClick={placeUnder}>
+        {text && <span class="wide-only">{text}</span>}
+      </Button>
+      <div id={id} class="menu" popover="auto" ref={menu}>
+        {children}
+      </div>
+    </>
+  );
+}
