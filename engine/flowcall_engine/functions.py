@@ -1,11 +1,12 @@
 """The functions of a flow, at the versions that a conversation started with."""
 
 import asyncio
-from collections.abc import Mapping
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from flowcall import Definition, NotFoundError, Result
+from flowcall import Definition, FlowcallError, NotFoundError, Result, tool_schema
 from flowcall_engine.flow import Flow
 from flowcall_engine.values import digest
 
@@ -34,6 +35,15 @@ class Binding:
     versions: dict[str, int]
     key: str
     """Of the content, since version numbers start again if Redis is emptied."""
+    _tools: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)
+
+    def tools(self, names: Iterable[str], form: Any) -> list[dict[str, Any]]:
+        """One function's overgrown schema must not take the other tools away."""
+        keys = [(name, form) for name in names if name in self.definitions]
+        for key in set(keys) - self._tools.keys():
+            with contextlib.suppress(FlowcallError, RecursionError):
+                self._tools[key] = tool_schema(self.definitions[key[0]], form)
+        return [self._tools[key] for key in keys if key in self._tools]
 
     def reference(self, name: str) -> str | Definition:
         return f"{name}@{self.versions[name]}" if name in self.versions else self.definitions[name]
@@ -52,7 +62,9 @@ class Binding:
         return isinstance(schema, dict) and schema.get("secret") is True
 
 
-async def bind(flow: Flow, functions: Functions, versions: Mapping[str, int] | None) -> Binding:
+async def bind(
+    flow: Flow, functions: Functions, versions: Mapping[str, int] | None, flow_version: int
+) -> Binding:
     """With no `versions`, takes those that are published now."""
     if versions is None:
         wanted = {
@@ -76,5 +88,5 @@ async def bind(flow: Flow, functions: Functions, versions: Mapping[str, int] | N
         flow,
         {**flow.definitions, **{name: each for name, (each, _) in found.items()}},
         {name: version for name, (_, version) in found.items()},
-        digest([flow.to_wire(), content]),
+        digest([flow.to_wire(), flow_version, content]),
     )

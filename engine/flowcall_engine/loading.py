@@ -25,7 +25,7 @@ from flowcall_engine.reading.advice import advise
 from flowcall_engine.reading.entry import Entry, Findings
 from flowcall_engine.reading.structure import read_flow
 from flowcall_engine.reading.tests import check_tests
-from flowcall_engine.values import quote
+from flowcall_engine.values import quote, write
 
 Callables = dict[str, Callable[..., Any]]
 
@@ -64,9 +64,9 @@ async def resolve_flow(source: object, client: Registry) -> Flow:
     return reading.finish(published, "is not published, nor listed in `functions`")
 
 
-def read_stored(text: bytes, callables: Callables) -> Flow:
+def read_stored(data: object, callables: Callables) -> Flow:
     """A flow that passed its checks when it was saved."""
-    reading = _Reading(Document(Path(), json.loads(text)), in_file=False, callables=callables)
+    reading = _Reading(Document(Path(), data), in_file=False, callables=callables)
     reading.refuse_mistakes()
     return replace(reading.flow, definitions=reading.listed)
 
@@ -118,6 +118,11 @@ class _Reading:
         if not isinstance(document.data, dict):
             root.refuse("a flow must be an object with `name`, `start` and `states`")
             self.refuse_mistakes()
+        try:
+            write(document.data)
+        except UnicodeEncodeError:
+            root.refuse("the flow holds half an emoji: write the character itself, not its escape")
+            self.refuse_mistakes()
         self.flow = read_flow(root)
         if len(self.flow.references) > _MAX_FUNCTIONS:
             root.refuse(f"the flow names more functions than the limit of {_MAX_FUNCTIONS}")
@@ -167,7 +172,7 @@ class _Reading:
             elif is_path and entry.value.isprintable():
                 return load_definition(self._document.path.parent / entry.value)
             else:
-                return function_in(self._document, entry.path)
+                return function_in(self._document, entry.path).definition
         except FileError as error:
             if error.places:
                 self._errors.append(error)

@@ -72,7 +72,9 @@ def parse_step(data: object) -> Step:
     except ValidationError as error:
         raise StepError("; ".join(map(_describe, error.errors()[:20]))) from None
     except (TypeError, ValueError, RecursionError):
-        raise StepError("a step must hold only JSON values, not nested too deeply") from None
+        raise StepError(
+            "a step must be JSON with well-formed text, and not nested too deeply"
+        ) from None
     if size > MAX_CONTEXT_BYTES:
         raise StepError(f"the step is {size:,} bytes, over the limit of {MAX_CONTEXT_BYTES:,}")
     return step

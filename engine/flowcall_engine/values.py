@@ -6,16 +6,16 @@ from typing import Any
 
 
 def write(value: Any) -> bytes:
-    """Raises TypeError, ValueError or RecursionError for what is not JSON."""
-    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
+    """Raises TypeError, ValueError or RecursionError for what is not JSON in UTF-8."""
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, ensure_ascii=False).encode()
 
 
 def clone(value: Any) -> Any:
     return json.loads(write(value))
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(write(value)).hexdigest()[:32]
+def digest(value: Any, *, sort_keys: bool = False) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=sort_keys).encode()).hexdigest()[:32]
 
 
 def same(one: Any, other: Any) -> bool:
@@ -36,3 +36,8 @@ def quote(value: Any) -> str:
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def well_formed(text: str) -> str:
+    """With U+FFFD for each half of an emoji."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from flowcall import Definition
-from flowcall_engine.flow import FUNCTION_FAILED, OWN_PROPERTIES, Flow, Place, function_id
+from flowcall_engine.flow import FUNCTION_FAILED, OWN_PROPERTIES, Flow, Place, Run, function_id
 from flowcall_engine.reading.entry import Entry
 from flowcall_engine.values import quote
 
@@ -63,7 +63,7 @@ def _reachable(flow: Flow) -> set[Place]:
     while waiting:
         place = waiting.pop()
         state = flow.merged(place)
-        if state.final:
+        if state.final and not isinstance(state.response, Run):
             continue
         labels = [each.to for layer in flow.layers(place) for each in layer.transitions]
         if any(label.action for label in labels):

@@ -82,8 +82,7 @@ def _read_id(root: Entry, name: str) -> str:
         root["name"].refuse("must be 1 to 200 characters")
     given = root["id"].text()
     if given is None:
-        plain = name[:200].encode("utf-8", "replace").decode()
-        return Definition(name=plain or "flow", source="").id
+        return Definition(name=name[:200] or "flow", source="").id
     if not _ID.fullmatch(given):
         root["id"].refuse("must be 1 to 64 letters, digits, hyphens or underscores")
     return given

@@ -1,0 +1,151 @@
+"""Carries conversations on, step by step."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Mapping
+from typing import Any, Self
+
+import structlog
+
+from flowcall import FlowcallError, Settings
+from flowcall_engine.agent import Agent
+from flowcall_engine.conversation import Conversation, Record
+from flowcall_engine.exceptions import StepError
+from flowcall_engine.functions import Binding, Functions, bind
+from flowcall_engine.sitting import Sitting, fields_for, not_started
+from flowcall_engine.steps import Answer, Step, parse_step
+from flowcall_engine.stores.store import Hold, Store
+from flowcall_engine.turn import describe
+from flowcall_engine.values import clone
+
+log = structlog.get_logger()
+
+_TIMER_SECONDS = 0.25
+_MOST_ATTENDED_AT_ONCE = 100
+_CACHED_BINDINGS = 256
+
+
+class Engine:
+    """`functions` is an AsyncClient or an AsyncRunner. The model is that of `settings`, if any.
+
+    Inside `async with`, it also ends idle conversations, retries end functions and finishes the
+    steps of engines that died. It closes neither `functions` nor the store.
+    """
+
+    def __init__(
+        self, functions: Functions, store: Store, settings: Settings | None = None
+    ) -> None:
+        self._functions = functions
+        self._store = store
+        self._agent = (
+            Agent(settings) if settings and settings.model_url and settings.model else None
+        )
+        self._bindings: dict[str, Binding] = {}
+        self._timer: asyncio.Task[None] | None = None
+        self._attending: dict[str, asyncio.Task[None]] = {}
+
+    async def __aenter__(self) -> Self:
+        if self._agent:
+            await self._agent.start()
+        self._timer = asyncio.create_task(self._keep_time())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        tasks = [*self._attending.values(), *([self._timer] if self._timer else [])]
+        self._timer = None
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        if self._agent:
+            await self._agent.close()
+
+    async def step(self, conversation_id: str, step: Step | Mapping[str, Any]) -> Answer:
+        """If Redis or the queue fails it, send the same step again: nothing happens twice."""
+        _check_id(conversation_id)
+        wire = clone(parse_step(step).to_wire())
+        async with self._store.hold(conversation_id, fields_for(wire)) as hold:
+            return await self._sitting(hold).answer(
+                conversation_id, wire, lambda: self._begin(conversation_id, **wire["start"])
+            )
+
+    async def read(self, conversation_id: str) -> Answer:
+        """Where the conversation stood after its last step."""
+        record = await self._record(conversation_id)
+        return describe(record, await self._binding_of(record))
+
+    async def tools(self, conversation_id: str, format: str = "openai") -> list[dict[str, Any]]:  # noqa: A002
+        """The available functions, at the conversation's versions, for an agent of your own."""
+        record = await self._record(conversation_id)
+        return list(clone((await self._binding_of(record)).tools(record.available, format)))
+
+    def _sitting(self, hold: Hold) -> Sitting:
+        return Sitting(hold, self._binding_of, self._functions, self._agent)
+
+    async def _record(self, conversation_id: str) -> Record:
+        _check_id(conversation_id)
+        stored = await self._store.read(conversation_id, "record")
+        if stored is None:
+            raise not_started(conversation_id)
+        return Record.from_stored(json.loads(stored))
+
+    async def _begin(
+        self, conversation_id: str, flow: str, context: Mapping[str, Any] | None = None
+    ) -> Record:
+        found, version = await self._store.load_flow(flow)
+        binding = await bind(found, self._functions, None, version)
+        self._remember(binding.key, binding)
+        given = {key: value for key, value in (context or {}).items() if value is not None}
+        topic, state = found.start
+        return Record(
+            conversation=Conversation(id=conversation_id, topic=topic, state=state, context=given),
+            flow_id=found.id,
+            flow_version=version,
+            versions=binding.versions,
+            binding_key=binding.key,
+            nonce=secrets.token_hex(16),
+        )
+
+    async def _binding_of(self, record: Record) -> Binding:
+        binding = self._bindings.get(record.binding_key)
+        if binding is None:
+            flow, version = await self._store.load_flow(record.flow_id, record.flow_version)
+            binding = await bind(flow, self._functions, record.versions, version)
+            self._remember(record.binding_key, binding)
+        return binding
+
+    def _remember(self, key: str, binding: Binding) -> None:
+        self._bindings[key] = binding
+        if len(self._bindings) > _CACHED_BINDINGS:
+            del self._bindings[next(iter(self._bindings))]
+
+    async def _keep_time(self) -> None:
+        failing = False
+        while self._timer:
+            try:
+                due = await self._store.claim_due(_MOST_ATTENDED_AT_ONCE - len(self._attending))
+                failing = False
+            except FlowcallError as error:
+                if not failing:
+                    log.warning("cannot look for idle conversations", cause=str(error))
+                due, failing = [], True
+            for name in due:
+                if self._timer and name not in self._attending:
+                    self._attending[name] = asyncio.create_task(self._attend(name))
+            await asyncio.sleep(_TIMER_SECONDS)
+
+    async def _attend(self, conversation_id: str) -> None:
+        try:
+            async with self._store.hold(conversation_id, fields_for({})) as hold:
+                await self._sitting(hold).attend()
+        except FlowcallError as error:
+            log.warning("a conversation is stuck", conversation=conversation_id, cause=str(error))
+        except Exception:
+            log.exception("a conversation is stuck", conversation=conversation_id)
+        finally:
+            del self._attending[conversation_id]
+
+
+def _check_id(conversation_id: str) -> None:
+    if not (0 < len(conversation_id) <= 256 and conversation_id.isprintable()):
+        raise StepError("a conversation's id must be 1 to 256 printable characters")

@@ -1,0 +1,58 @@
+"""What a step has done so far, so that taking it again does nothing twice."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from flowcall import Result
+
+# The queue remembers a call's id for a day. After that, sending it again would run it again.
+_RESEND_SECONDS = 23 * 3600
+
+
+class DivergedError(Exception):
+    """A step that is taken again asks for something else than it did the first time."""
+
+
+class Journal:
+    """Is saved before each call leaves, with every result and model choice that came before."""
+
+    def __init__(self, entries: list[dict[str, Any]], save: Callable[[], Awaitable[None]]) -> None:
+        self._entries = entries
+        self._save = save
+        self.position = 0
+
+    async def choose(self, ask: Callable[[], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
+        entry = self._next(None)
+        if "choice" not in entry:
+            entry["choice"] = await ask()
+        return dict(entry["choice"])
+
+    async def call(self, name: str, call_id: str, send: Callable[[], Awaitable[Result]]) -> Result:
+        entry = self._next(name)
+        if "result" in entry:
+            return Result.model_validate(entry["result"])
+        if time.time() - entry.setdefault("sent", time.time()) > _RESEND_SECONDS:
+            message = "The call was sent too long ago to learn what became of it."
+            result = failure(call_id, name, "outcome_unknown", message)
+        else:
+            await self._save()
+            result = await send()
+        entry["result"] = {**result.to_wire(), "logs": []}
+        return result
+
+    def _next(self, function: str | None) -> dict[str, Any]:
+        if self.position == len(self._entries):
+            self._entries.append({"function": function})
+        entry = self._entries[self.position]
+        if entry["function"] != function:
+            raise DivergedError
+        self.position += 1
+        return entry
+
+
+def failure(call_id: str, function: str, code: str, message: str) -> Result:
+    error = {"code": code, "message": message}
+    return Result.model_validate(
+        {"id": call_id, "status": "error", "function": {"id": function}, "error": error}
+    )

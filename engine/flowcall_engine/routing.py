@@ -1,0 +1,104 @@
+"""Finds the transition that a message or an event takes."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from flowcall_engine.calls import Calls
+from flowcall_engine.conversation import Conversation
+from flowcall_engine.flow import (
+    Condition,
+    Equals,
+    Flow,
+    Group,
+    HasContext,
+    Label,
+    Matches,
+    Place,
+    Run,
+    Transition,
+    Visited,
+)
+from flowcall_engine.reading.entry import Entry, Findings
+from flowcall_engine.reading.transitions import read_label
+from flowcall_engine.values import quote, same
+
+
+class Router:
+    def __init__(self, flow: Flow, conversation: Conversation, calls: Calls) -> None:
+        self._flow = flow
+        self._conversation = conversation
+        self._calls = calls
+
+    def offered(self, accepts: Callable[[Transition], bool]) -> list[list[Transition]]:
+        """Those of global, of local and of the state."""
+        layers = self._flow.layers(self._conversation.place)
+        return [list(filter(accepts, layer.transitions)) for layer in layers]
+
+    async def choose(self, offered: list[list[Transition]]) -> Place | None:
+        best: tuple[tuple[float, int], Place] | None = None
+        for closeness, transitions in enumerate(offered):
+            for transition in transitions:
+                if not await self._holds(transition.when):
+                    continue
+                if (label := await self._settle(transition.to)) is None:
+                    continue
+                priority = self._flow.label_priority if label.priority is None else label.priority
+                if best is None or (priority, closeness) > best[0]:
+                    best = (priority, closeness), self._destination(label)
+        return best[1] if best else None
+
+    async def _settle(self, label: Label) -> Label | None:
+        if label.action is None:
+            return label
+        written = await self._calls.run(label.action, "label")
+        if written is None:
+            return None
+        states = {name: topic.states.keys() for name, topic in self._flow.topics.items()}
+        findings = Findings(states=dict(states))
+        given = read_label(Entry(written, (), findings), self._conversation.topic)
+        if findings.mistakes or given.action is not None:
+            name = getattr(label.action, "__name__", label.action)
+            self._calls.warn(f"the label {name} gave no state of this flow")
+            return None
+        return replace(given, priority=label.priority) if given.priority is None else given
+
+    def _destination(self, label: Label) -> Place:
+        flow, history = self._flow, self._conversation.history
+        if found := flow.destination(label, self._conversation.place):
+            return found
+        return [flow.fallback, flow.start, *history[-2:-1]][min(len(history), 2)]  # `previous`
+
+    async def _holds(self, condition: Condition) -> bool:
+        conversation = self._conversation
+        match condition:
+            case Equals(text):
+                return conversation.message == text
+            case Matches():
+                return await self._matches(condition)
+            case Group("not", (part,)):
+                return not await self._holds(part)
+            case Group(kind, parts):
+                decisive = kind == "any"
+                for part in parts:
+                    if await self._holds(part) is decisive:
+                        return decisive
+                return not decisive
+            case Visited(topics, states, last):
+                recent = conversation.history[-last:]
+                return any(place[0] in topics or place in states for place in recent)
+            case HasContext(values):
+                return all(same(conversation.context.get(key), values[key]) for key in values)
+            case Run(action):
+                return await self._calls.run(action, "condition") is True
+        return condition is True
+
+    async def _matches(self, condition: Matches) -> bool:
+        message = self._conversation.message
+        if message is None:
+            return False
+        await asyncio.sleep(0)  # one search is bounded, but a state may have any number of them
+        found = condition.pattern.search(message)
+        if found is None:
+            self._calls.warn(f"the message is too long to search for {quote(condition.source)}")
+        return bool(found)

@@ -1,0 +1,73 @@
+"""Flows and conversations for one process, for as long as it lives."""
+
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from flowcall_engine.flow import Flow
+from flowcall_engine.stores.store import Changes, Hold, Store, no_flow
+from flowcall_engine.values import write
+
+
+class MemoryStore(Store):
+    def __init__(self) -> None:
+        super().__init__()
+        self._flows: dict[str, list[Flow]] = {}
+        self._conversations: dict[str, dict[str, bytes]] = {}
+        self._due: dict[str, float] = {}
+
+    async def save_flow(self, flow: Flow) -> int:
+        versions = self._flows.setdefault(flow.id, [])
+        if not versions or _content(versions[-1]) != _content(flow):
+            versions.append(flow)
+        return len(versions)
+
+    async def load_flow(self, flow_id: str, version: int | None = None) -> tuple[Flow, int]:
+        versions = self._flows.get(flow_id, [])
+        number = len(versions) if version is None else version
+        if not 1 <= number <= len(versions):
+            raise no_flow(flow_id, version)
+        return versions[number - 1], number
+
+    async def flow_ids(self) -> list[str]:
+        return sorted(self._flows)
+
+    async def erase(self, conversation_id: str) -> bool:
+        self._due.pop(conversation_id, None)
+        return bool(self._conversations.pop(conversation_id, None))
+
+    async def read(self, conversation_id: str, field: str) -> bytes | None:
+        return self._conversations.get(conversation_id, {}).get(field)
+
+    async def claim_due(self, most: int) -> list[str]:
+        now = time.monotonic()
+        due = (name for name, at in self._due.items() if at <= now and name not in self._lines)
+        return list(due)[:most]
+
+    @asynccontextmanager
+    async def _take(self, conversation_id: str, fields: Sequence[str]) -> AsyncIterator[Hold]:
+        stored = self._conversations.setdefault(conversation_id, {})
+
+        async def save(changes: Changes, due_in: float | None, *, last: bool) -> bool:
+            if self._conversations.get(conversation_id) is not stored:
+                return False
+            for name, value in changes.items():
+                if value is None:
+                    stored.pop(name, None)
+                else:
+                    stored[name] = value
+            self._due.pop(conversation_id, None)
+            if due_in is not None:
+                self._due[conversation_id] = time.monotonic() + due_in
+            return True
+
+        is_due = self._due.get(conversation_id, float("inf")) <= time.monotonic()
+        try:
+            yield Hold({name: stored[name] for name in fields if name in stored}, is_due, save)
+        finally:
+            if not stored:
+                self._conversations.pop(conversation_id, None)
+
+
+def _content(flow: Flow) -> object:
+    return write(flow.to_wire()), flow.callables

@@ -1,0 +1,155 @@
+"""Flows by version, and sealed conversations that any process can carry on."""
+
+import asyncio
+import contextlib
+import json
+import random
+import secrets
+import zlib
+from collections.abc import AsyncIterator, Sequence
+from importlib.resources import files
+from typing import Any
+
+from flowcall import (
+    FlowcallError,
+    Keyring,
+    RedisUnavailableError,
+    Settings,
+    connect_async,
+    translating_errors,
+)
+from flowcall_engine.exceptions import FlowError, Problem
+from flowcall_engine.flow import Flow
+from flowcall_engine.loading import Callables, read_stored
+from flowcall_engine.reading.advice import secret_static_parameters
+from flowcall_engine.stores.store import Changes, Hold, Store, no_flow
+from flowcall_engine.values import digest, write
+
+_FLOW_FORMAT = 1
+_CACHED_FLOWS = 256
+_SOURCE = files(__package__).joinpath("scripts.lua").read_text("utf-8")
+
+
+class RedisStore(Store):
+    """Belongs to one event loop. It uses `redis_url`, `key`, `lease` and `retention`."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._keyring = Keyring.from_settings(settings)
+        self._settings = settings
+        self._lease_ms = round(settings.lease * 1000)
+        self._redis: Any = connect_async(settings.redis_url)
+        self._script = self._redis.register_script(_SOURCE)
+        self._flows: dict[bytes, Flow] = {}
+        self._callables: dict[str, Callables] = {}
+
+    async def close(self) -> None:
+        await self._redis.aclose()
+
+    async def save_flow(self, flow: Flow) -> int:
+        """Python callables are stored by name, so every process that runs the flow saves it."""
+        if names := secret_static_parameters(flow.static_parameters, flow.definitions):
+            what = "is a secret, and flows are stored in clear: set it as a stored static parameter"
+            raise FlowError(
+                [Problem(None, None, f"staticParameters.{name}", what) for name in names]
+            )
+        if flow.callables:
+            self._callables.setdefault(flow.id, {}).update(flow.callables)
+            self._flows.clear()
+        stored = {"format": _FLOW_FORMAT, "flow": flow.to_wire()}
+        return int(await self._run("save_flow", flow.id, digest(stored), write(stored)))
+
+    async def load_flow(self, flow_id: str, version: int | None = None) -> tuple[Flow, int]:
+        number, content = await self._run("find_flow", flow_id, "" if version is None else version)
+        if content is None:
+            raise no_flow(flow_id, version)
+        if (flow := self._flows.get(content)) is None:
+            text = await self._get(f"flowcall:engine:flow:{flow_id}", f"flow:{int(number)}")
+            if text is None:
+                raise no_flow(flow_id, version)
+            stored = json.loads(text)
+            if stored["format"] != _FLOW_FORMAT:
+                raise FlowcallError("A newer flowcall saved this flow. Upgrade this process.")
+            flow = read_stored(stored["flow"], self._callables.get(flow_id, {}))
+            self._flows[content] = flow
+            if len(self._flows) > _CACHED_FLOWS:
+                del self._flows[next(iter(self._flows))]
+        return flow, int(number)
+
+    async def flow_ids(self) -> list[str]:
+        with translating_errors(self._settings.redis_url):
+            return sorted(
+                each.decode() for each in await self._redis.smembers("flowcall:engine:flows")
+            )
+
+    async def erase(self, conversation_id: str) -> bool:
+        return bool(await self._run("erase", conversation_id))
+
+    async def read(self, conversation_id: str, field: str) -> bytes | None:
+        sealed = await self._get(f"flowcall:engine:conversation:{conversation_id}", field)
+        return sealed and self._open(conversation_id, field, sealed)
+
+    async def claim_due(self, most: int) -> list[str]:
+        return [each.decode() for each in await self._run("claim_due", "", most, self._lease_ms)]
+
+    @contextlib.asynccontextmanager
+    async def _take(self, conversation_id: str, fields: Sequence[str]) -> AsyncIterator[Hold]:
+        token, released, pause = secrets.token_hex(12), False, 0.002
+        while not (
+            found := await self._run("take", conversation_id, token, self._lease_ms, *fields)
+        ):
+            await asyncio.sleep(pause * random.uniform(0.5, 1.5))
+            pause = min(pause * 2, 0.05)
+
+        async def save(changes: Changes, due_in: float | None, *, last: bool) -> bool:
+            nonlocal released
+            sealed = [
+                part
+                for name, value in changes.items()
+                for part in (name, self._seal(conversation_id, name, value) if value else "")
+            ]
+            due_ms = "" if due_in is None else round(due_in * 1000)
+            keep_ms = round((self._settings.retention + (due_in or 0)) * 1000)
+            saved = await self._run(
+                "save", conversation_id, token, int(last), due_ms, keep_ms, *sealed
+            )
+            released = last
+            return bool(saved)
+
+        renewing = asyncio.create_task(self._keep_renewing(conversation_id, token))
+        try:
+            stored = {
+                name: self._open(conversation_id, name, sealed)
+                for name, sealed in zip(fields, found[1], strict=True)
+                if sealed
+            }
+            yield Hold(stored, bool(found[0]), save)
+        finally:
+            renewing.cancel()
+            if not released:
+                with contextlib.suppress(RedisUnavailableError):  # then the lease lapses
+                    await self._run("release", conversation_id, token)
+
+    async def _keep_renewing(self, conversation_id: str, token: str) -> None:
+        while True:
+            await asyncio.sleep(self._settings.lease / 4)
+            with contextlib.suppress(RedisUnavailableError):
+                await self._run("renew", conversation_id, token, self._lease_ms)
+
+    def _seal(self, conversation_id: str, field: str, value: bytes) -> bytes:
+        return self._keyring.seal(
+            zlib.compress(value, 1), f"conversation:{field}:{conversation_id}"
+        )
+
+    def _open(self, conversation_id: str, field: str, sealed: bytes) -> bytes:
+        packed = self._keyring.unseal(sealed, f"conversation:{field}:{conversation_id}")
+        return zlib.decompress(packed)
+
+    async def _get(self, key: str, field: str) -> bytes | None:
+        with translating_errors(self._settings.redis_url):
+            found: bytes | None = await self._redis.hget(key, field)
+        return found
+
+    async def _run(self, step: str, *arguments: str | bytes | int) -> Any:
+        with translating_errors(self._settings.redis_url):
+            return await self._script(args=[step, *arguments])

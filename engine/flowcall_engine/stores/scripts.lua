@@ -1,0 +1,86 @@
+-- Each of the engine's atomic steps. ARGV is the step's name, an id, and the step's arguments.
+local call, id = redis.call, ARGV[2]
+local key = 'flowcall:engine:conversation:' .. id
+local due = 'flowcall:engine:due'
+local time = call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local steps = {}
+
+-- A holder whose lease has lapsed may go on for as long as nobody has taken its place.
+local function holds(token) return call('HGET', key, 'holder') == token end
+
+local function renew(lease_ms)
+  call('HSET', key, 'held_until', now + lease_ms)
+  if call('PTTL', key) < 60000 + lease_ms then call('PEXPIRE', key, 60000 + lease_ms) end
+end
+
+function steps.take(token, lease_ms, ...)
+  local found = call('HMGET', key, 'held_until', 'due_at')
+  if found[1] and tonumber(found[1]) > now then return false end
+  call('HSET', key, 'holder', token)
+  renew(lease_ms)
+  return { found[2] and tonumber(found[2]) <= now and 1 or 0, call('HMGET', key, ...) }
+end
+
+function steps.renew(token, lease_ms)
+  if holds(token) then renew(lease_ms) end
+end
+
+function steps.release(token)
+  if not holds(token) then return end
+  call('HDEL', key, 'holder', 'held_until')
+  if call('HEXISTS', key, 'due_at') == 0 then call('ZREM', due, id) end
+end
+
+-- The rest are fields and their values, where an empty value removes the field.
+function steps.save(token, last, due_in_ms, keep_ms, ...)
+  if not holds(token) then return 0 end
+  local changes = { ... }
+  for at = 1, #changes, 2 do
+    if changes[at + 1] == '' then
+      call('HDEL', key, changes[at])
+    else
+      call('HSET', key, changes[at], changes[at + 1])
+    end
+  end
+  if due_in_ms == '' then
+    call('HDEL', key, 'due_at')
+  else
+    call('HSET', key, 'due_at', now + due_in_ms)
+    call('ZADD', due, now + due_in_ms, id)
+  end
+  call('PEXPIRE', key, keep_ms)
+  if last == '1' then steps.release(token) end
+  return 1
+end
+
+function steps.claim_due(most, again_ms)
+  local ids = call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, most)
+  for _, each in ipairs(ids) do call('ZADD', due, now + again_ms, each) end
+  return ids
+end
+
+function steps.erase()
+  local existed = call('HEXISTS', key, 'record') + call('HEXISTS', key, 'pending')
+  call('DEL', key)
+  call('ZREM', due, id)
+  return existed
+end
+
+function steps.save_flow(digest, text)
+  local flow = 'flowcall:engine:flow:' .. id
+  local latest = call('HGET', flow, 'latest')
+  if latest and call('HGET', flow, 'digest:' .. latest) == digest then return tonumber(latest) end
+  latest = call('HINCRBY', flow, 'latest', 1)
+  call('HSET', flow, 'digest:' .. latest, digest, 'flow:' .. latest, text)
+  call('SADD', 'flowcall:engine:flows', id)
+  return latest
+end
+
+function steps.find_flow(version)
+  local flow = 'flowcall:engine:flow:' .. id
+  if version == '' then version = call('HGET', flow, 'latest') or '' end
+  return { version, call('HGET', flow, 'digest:' .. version) }
+end
+
+return steps[ARGV[1]](unpack(ARGV, 3))

@@ -1,0 +1,122 @@
+"""Runs the conversation tests that a flow carries."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import flowcall
+from flowcall_engine.agent import REFUSALS
+from flowcall_engine.engine import Engine
+from flowcall_engine.flow import Flow
+from flowcall_engine.steps import Answer
+from flowcall_engine.stores.memory import MemoryStore
+from flowcall_engine.values import quote, same
+
+if TYPE_CHECKING:
+    from flowcall import AsyncRunner, Result
+
+
+@dataclass
+class TestOutcome:
+    __test__ = False
+
+    name: str
+    line: int | None
+    seconds: float = 0
+    problems: list[str] = field(default_factory=list)
+    """Those of the first step that went wrong."""
+    results: list["Result"] = field(default_factory=list)
+    """Those of the last step that was taken."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+
+async def run_tests(flow: Flow, runner: "AsyncRunner") -> list[TestOutcome]:
+    """Each test is a new conversation on its mocks, with no outside request and no model."""
+    outcomes = []
+    for index, test in enumerate(flow.written.get("tests") or []):
+        outcome = TestOutcome(test["name"], dict(enumerate(flow.test_lines)).get(index))
+        started = time.monotonic()
+        await _run(flow, test, flowcall.MockRunner(runner, test.get("mocks") or []), outcome)
+        outcome.seconds = time.monotonic() - started
+        outcomes.append(outcome)
+    return outcomes
+
+
+async def _run(
+    flow: Flow, test: Mapping[str, Any], mocked: "flowcall.MockRunner", outcome: TestOutcome
+) -> None:
+    store = MemoryStore()
+    await store.save_flow(flow.with_static_parameters(test.get("staticParameters") or {}))
+    engine = Engine(mocked, store)
+    for title, step, expectations in _steps(flow, test):
+        try:
+            answer = await engine.step("test", step)
+        except flowcall.FlowcallError as error:
+            outcome.problems = [f"{title}: {error}"]
+            return
+        problems = [f"no mock answers {request}" for request in mocked.unmatched]
+        problems += _surprises(answer, expectations)
+        for expect in expectations:
+            problems += _mismatches(answer, expect)
+        outcome.results = answer.results
+        if problems:
+            outcome.problems = [f"{title}: {problem}" for problem in problems]
+            return
+
+
+def _steps(flow: Flow, test: Mapping[str, Any]) -> list[tuple[str, Any, list[Any]]]:
+    start = {"start": {"flow": flow.id, "context": test.get("context")}}
+    steps: list[tuple[str, Any, list[Any]]] = [("the start", start, [])]
+    for number, written in enumerate(test["steps"], 1):
+        step = {
+            key: value for key, value in written.items() if key != "expect" and value is not None
+        }
+        if step:
+            steps.append((f"step {number}", step, []))
+        steps[-1][2].append(written.get("expect") or {})
+    return steps
+
+
+def _surprises(answer: Answer, expectations: list[Any]) -> Iterator[str]:
+    """A failed call is a problem, unless the test speaks of it."""
+    expected = {name for expect in expectations for name in expect.get("errors") or {}}
+    results = [expect.get("result") or {} for expect in expectations]
+    if answer.result and any(
+        each.get("error") or each.get("status") == "error" for each in results
+    ):
+        expected.add(answer.result["function"]["id"])
+    for result in answer.results:
+        name, error = result.function and result.function.id, result.error
+        if error and error.code != "cancelled" and name not in expected:
+            yield f"{name} failed with {error.code}: {error.message}"
+
+
+def _mismatches(answer: Answer, expect: Mapping[str, Any]) -> Iterator[str]:
+    ran = [(each.function.id, each.error) for each in answer.results if each.function]
+    found = {
+        **answer.to_wire(),
+        "called": [name for name, error in ran if not error or error.code not in REFUSALS],
+        "errors": {name: error.code for name, error in ran if error},
+    }
+    if isinstance(expect.get("state"), str):
+        found["state"] = answer.state[1]
+    if isinstance(expect.get("functions"), list):
+        expect = {**expect, "functions": sorted(expect["functions"], key=str)}
+        found["functions"] = sorted(answer.functions)
+    waiting: list[tuple[str, Any, Any]] = [(key, expect[key], found[key]) for key in expect]
+    while waiting:
+        path, wanted, got = waiting.pop(0)
+        if isinstance(wanted, dict) and isinstance(got, dict):
+            waiting += [(f"{path}.{key}", wanted[key], got.get(key)) for key in wanted]
+        elif isinstance(wanted, list) and isinstance(got, list) and _are_records(wanted, got):
+            waiting += [(f"{path}[{at}]", item, got[at]) for at, item in enumerate(wanted)]
+        elif not same(wanted, got):
+            yield f"{path}: expected {quote(wanted)}, got {quote(got)}"
+
+
+def _are_records(wanted: list[Any], got: list[Any]) -> bool:
+    return len(wanted) == len(got) and any(isinstance(item, dict) for item in wanted)
