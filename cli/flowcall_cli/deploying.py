@@ -28,6 +28,14 @@ def read_static(path: Path) -> Static:
     problems: list[Problem] = [
         ((flow,), shape) for flow, values in document.data.items() if not isinstance(values, dict)
     ]
+    # A template's unset variable leaves `apiKey:`, and a removed secret cannot be read back.
+    lines = path.read_bytes().splitlines()
+    for flow, values in {} if problems else document.data.items():
+        problems += [
+            ((flow, name), "has no value: give one, or write `null` to remove it")
+            for name, value in values.items()
+            if value is None and b"null" not in lines[document.line_of((flow, name)) - 1]
+        ]
     if problems:
         raise document.error(problems)
     return document.data
@@ -48,8 +56,8 @@ def roll_out(api: Api, changed: Sequence[Deployable], static: Static) -> None:
             one.stage(api)
         for flow, values in static.items():
             answer = api.send("PUT", f"/v1/flows/{segment(flow)}/static-parameters", values)
-            if answer["changed"]:
-                report("static", f"{flow}: {', '.join(answer['changed'])}")
+            if names := [one + " (removed)" * (values[one] is None) for one in answer["changed"]]:
+                report("static", f"{flow}: {', '.join(names)}")
         for one in changed:
             published, *warnings = one.publish(api)
             report("published", published)
@@ -59,8 +67,8 @@ def roll_out(api: Api, changed: Sequence[Deployable], static: Static) -> None:
     except FlowcallError as error:
         if not waiting:
             raise
-        names = list_some([one.name for one in waiting], most=8)
-        raise FlowcallError(f"{str(error).rstrip('.')}. Not published: {names}.") from None
+        left = list_some([one.name for one in waiting], most=8)
+        raise FlowcallError(f"{str(error).rstrip('.')}. Not published: {left}.") from None
 
 
 def report(label: str, what: str, style: str = "bold green") -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from flowcall.exceptions import FileError
 from flowcall.files import Document, read_document
@@ -66,8 +67,19 @@ def _with_item(document: Document, text: str, test: dict[str, Any]) -> str:
 def _as_item(test: dict[str, Any], indent: str) -> str:
     writer, written = YAML(typ="rt"), io.StringIO()
     writer.width = 100_000
-    writer.dump([test], written)
+    writer.dump([_quoted(test)], written)
     return textwrap.indent(written.getvalue(), indent).removesuffix("\n")
+
+
+def _quoted(value: Any) -> Any:
+    """Only double quotes keep every character: the writer would fold U+0085 into a space."""
+    if isinstance(value, dict):
+        return {_quoted(key): _quoted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_quoted, value)]
+    if isinstance(value, str) and not value.isprintable():
+        return DoubleQuotedScalarString(value)
+    return value
 
 
 def _holds(path: Path, wanted: object) -> bool:

@@ -84,6 +84,12 @@ def test_static_parameters_are_merged_and_never_printed(project):
     assert (f"{flow}: apiKey" in done.stdout, SECRET in done.stdout) == (True, False)
     assert project.answer(project.a, flowId=flow) == len(SECRET)
     assert flow not in project.deploy("--static", static).stdout
+    emptied = project.folder / ".emptied.yaml"
+    emptied.write_text(f"{flow}:\n  apiKey:\n")
+    assert "apiKey: has no value" in only_line(project.deploy("--static", emptied), 2)
+    assert project.answer(project.a, flowId=flow) == len(SECRET)
+    static.write_text(json.dumps({flow: {"apiKey": None}}))
+    assert "apiKey (removed)" in project.deploy("--static", static).stdout
     static.write_text(json.dumps({"apiKey": SECRET}))
     refusal = only_line(project.deploy("--static", static), 2)
     assert ("must be a flow's id" in refusal, SECRET in refusal) == (True, False)
