@@ -37,6 +37,10 @@ _FILTERS = {
         JobFilter(function="function_1", event="event_2", text="order"),
         False,
     ),
+    "one function and a text that is rare in it": (
+        JobFilter(function="function_1", text="order 00"),
+        True,
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """Walks the index of job records from the newest down, a millisecond or two of Redis at a time."""
 
-from typing import NamedTuple
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import redis.asyncio
 
@@ -16,6 +17,8 @@ _SCAN = Script("scan_records")
 _FIRST_STEP_BYTES = 32 * KB
 _STEP_BYTES = 512 * KB
 _STAMP_DIGITS = 16
+_SHAPE_START = "\t "
+_GOES_ON = TEXT_GOES_ON.encode()
 
 
 class Block(NamedTuple):
@@ -59,36 +62,65 @@ class ShelfScan:
             "since": self._since,
             "expired_too": 1 if expired_too else None,
         }
+        self._expired_too = expired_too
+        self._sifting = False
         self.frontier = self._before
         self.bytes_read = 0
 
     async def step(self) -> list[Block]:
-        frontier, read, found = await _SCAN.run(
+        frontier, read, passed, names = await _SCAN.run(
             self._redis,
             before=self.frontier,
             bytes=_STEP_BYTES if self.bytes_read else _FIRST_STEP_BYTES,
+            sift=1 if self._sifting else None,
             **self._arguments,
         )
         self.frontier = int(frontier)
         self.bytes_read += read
-        blocks = (self._select(name.decode(), rows.decode(), text) for name, rows, text in found)
-        return [block for block in blocks if block.rows]
+        found = [one for one in await self._read(names) if self._may_match(*one[1:])]
+        # Sifting in Lua costs about as much as reading, so it pays only if it drops most blocks.
+        self._sifting = 2 * len(found) < passed
+        return [block for one in found if (block := self._select(*one)).rows]
+
+    async def _read(self, names: list[bytes]) -> list[tuple[str, str, bytes]]:
+        """Each block's name, rows and text."""
+        blocks = [name.decode() for name in names]
+        parts = ("rows", "text") if self._text else ("rows",)
+        keys = [records_key(f"{block}:{part}") for part in parts for block in blocks]
+        values: Any = await self._redis.mget(keys) if keys else []
+        return [
+            (block, (rows or b"").decode(), text or b"")
+            for block, rows, text in zip_longest(
+                blocks, values[: len(blocks)], values[len(blocks) :]
+            )
+        ]
+
+    def _may_match(self, rows: str, text: bytes) -> bool:
+        return (
+            (_SHAPE_START in rows or self._expired_too)  # else dropped this moment
+            and all(needle in rows for needle in self._selector.needles)
+            and (self._text in text or _GOES_ON in text)
+        )
 
     def _select(self, name: str, lines: str, text: bytes) -> Block:
         rows, unsure = self._selector.select(lines), set()
         since, before = self._since, self._before
         if rows and not (since <= int(stamp_of(rows[0])) and int(stamp_of(rows[-1])) < before):
             rows = [row for row in rows if since <= int(stamp_of(row)) < before]
-        if rows and self._text:
-            wanted, sure = self._text.decode(), set()
-            for line in text.decode().split("\n"):
-                if line.find(wanted, _STAMP_DIGITS) >= 0:
-                    sure.add(line[:_STAMP_DIGITS])
-                elif line.endswith(TEXT_GOES_ON):
-                    unsure.add(line[:_STAMP_DIGITS])
-            sure |= unsure
-            rows = [row for row in rows if row[:_STAMP_DIGITS] in sure]
-        return Block(name, rows, unsure)
+        if not (rows and self._text):
+            return Block(name, rows, unsure)
+        matching, done = [], 0
+        for row in rows:  # both parts are in the order of their stamps
+            head = f"\n{stamp_of(row)}\t".encode()
+            if (start := text.find(head, done)) < 0:
+                continue
+            done = end if (end := text.find(b"\n", start + 1)) >= 0 else len(text)
+            if text.find(self._text, start + len(head), done) >= 0:
+                matching.append(row)
+            elif text.endswith(_GOES_ON, start, done):
+                matching.append(row)
+                unsure.add(stamp_of(row))
+        return Block(name, matching, unsure)
 
 
 def scan_shelves(
