@@ -9,21 +9,20 @@ local steps = {}
 -- A holder whose lease has lapsed may go on for as long as nobody has taken its place.
 local function holds(token) return call('HGET', key, 'holder') == token end
 
-local function renew(lease_ms)
-  call('HSET', key, 'held_until', now + lease_ms)
-  if call('PTTL', key) < 60000 + lease_ms then call('PEXPIRE', key, 60000 + lease_ms) end
-end
+local function keep_while_held(lease_ms) call('PEXPIRE', key, 60000 + lease_ms) end
 
 function steps.take(token, lease_ms, ...)
   local found = call('HMGET', key, 'held_until', 'due_at')
   if found[1] and tonumber(found[1]) > now then return false end
-  call('HSET', key, 'holder', token)
-  renew(lease_ms)
+  call('HSET', key, 'holder', token, 'held_until', now + lease_ms)
+  if call('PTTL', key) < 0 then keep_while_held(lease_ms) end
   return { found[2] and tonumber(found[2]) <= now and 1 or 0, call('HMGET', key, ...) }
 end
 
 function steps.renew(token, lease_ms)
-  if holds(token) then renew(lease_ms) end
+  if not holds(token) then return end
+  call('HSET', key, 'held_until', now + lease_ms)
+  if call('PTTL', key) < 60000 then keep_while_held(lease_ms) end
 end
 
 function steps.release(token)

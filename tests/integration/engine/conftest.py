@@ -1,0 +1,103 @@
+import asyncio
+import json
+import subprocess
+import sys
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+
+import flowcall
+from flowcall_engine import Engine, RedisStore
+from tests.support.queue import ROOT, deploy
+from tests.support.upstream import Answer
+
+
+@pytest.fixture(scope="package")
+def site(tmp_path_factory):
+    """A Redis and a worker that no other tests' engines watch."""
+    with deploy(tmp_path_factory.mktemp("engines")) as shared:
+        shared.start_worker(lease=30)
+        yield shared
+
+
+@pytest.fixture
+def queue(site):
+    """The site, with no conversation left over from another test."""
+    for key in site.redis.scan_iter("flowcall:engine:*"):
+        site.redis.delete(key)
+    return site
+
+
+@asynccontextmanager
+async def engine_on(queue, **settings):
+    """An engine and its store. Its timer runs only inside `async with engine`."""
+    chosen = queue.settings(**{"model_timeout": 60, **settings})
+    async with flowcall.AsyncClient(settings=chosen) as client, RedisStore(chosen) as store:
+        engine = Engine(client, store, chosen)
+        try:
+            yield engine, store
+        finally:
+            await engine.__aexit__()
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+
+class Bank:
+    """Counts every request as a charge, and answers none until `open` is set."""
+
+    def __init__(self, upstream):
+        self.url = f"{upstream.url}/charge"
+        self.charges = upstream.seen
+        self.open = threading.Event()
+        upstream.routes["/charge"] = lambda request: Answer({"ok": self.open.wait(60)})
+
+
+@pytest.fixture
+def bank(upstream):
+    made = Bank(upstream)
+    yield made
+    made.open.set()
+
+
+class EngineProcess:
+    def __init__(self, environment):
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "tests.support._engine_process"],
+            env=environment,
+            cwd=ROOT,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def send(self, conversation_id, step):
+        print(json.dumps([conversation_id, step]), file=self.process.stdin, flush=True)
+
+    async def receive(self):
+        return json.loads(await asyncio.to_thread(self.process.stdout.readline))
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture
+def spawn(queue):
+    started = []
+
+    async def start(**settings):
+        process = EngineProcess(queue.environment(model_timeout=60, **settings))
+        started.append(process)
+        assert await process.receive() == "ready"
+        return process
+
+    yield start
+    for each in started:
+        each.kill()
+        each.process.stdin.close()
+        each.process.stdout.close()

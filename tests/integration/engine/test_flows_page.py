@@ -1,0 +1,38 @@
+"""The examples in docs/flows.md."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from flowcall_engine import load_flow, run_tests
+from flowcall_engine.flow import STAGES
+from tests.support.shared import ROOT
+
+PAGE = (ROOT / "docs" / "flows.md").read_text()
+BLOCKS = dict(re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
+
+
+@pytest.fixture
+def flow_file(tmp_path):
+    (tmp_path / "billing.yaml").write_text(BLOCKS["yaml"])
+    return tmp_path / "billing.yaml"
+
+
+@pytest.mark.asyncio(loop_scope="session")
+async def test_the_flow_has_no_warning_and_passes_its_test(flow_file, async_runner):
+    flow = load_flow(flow_file)
+    (outcome,) = await run_tests(flow, async_runner)
+    assert (flow.warnings, outcome.problems) == ((), [])
+    assert "explains the bill" in BLOCKS["yaml"].splitlines()[outcome.line - 1]
+
+
+def test_the_program_prints_what_its_comment_says(flow_file):
+    command = [sys.executable, "-c", BLOCKS["python"]]
+    ran = subprocess.run(command, cwd=flow_file.parent, capture_output=True, text=True, check=True)
+    assert ran.stdout == re.search(r"print\(.*# (.*\n)", BLOCKS["python"])[1]
+
+
+def test_the_stages_are_listed_in_order():
+    assert tuple(re.findall(r"^\| \d+ \| `(\w+)`", PAGE, re.MULTILINE)) == STAGES
