@@ -103,7 +103,8 @@ class ShelfScan:
         )
 
     def _select(self, name: str, lines: str, text: bytes) -> Block:
-        rows, unsure = self._selector.select(lines), set()
+        rows = self._selector.select(lines)
+        unsure: set[str] = set()
         since, before = self._since, self._before
         if rows and not (since <= int(stamp_of(rows[0])) and int(stamp_of(rows[-1])) < before):
             rows = [row for row in rows if since <= int(stamp_of(row)) < before]
