@@ -4,17 +4,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import structlog
-
-from flowcall import Result
+from flowcall import Result, embedded_log
 from flowcall_engine.conversation import MASK, Pause, Record
 from flowcall_engine.flow import OWN_PROPERTIES, Action
 from flowcall_engine.functions import Binding, Functions
 from flowcall_engine.journal import Journal, failure
 from flowcall_engine.steps import MAX_CONTEXT_BYTES
 from flowcall_engine.values import clone, digest, write
-
-log = structlog.get_logger()
 
 _MODEL_HELPERS = ("replyInstruction", "replySuffix")
 
@@ -34,7 +30,9 @@ class Calls:
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
-        log.warning(warning, conversation=self._conversation.id, flow=self._record.flow_id)
+        embedded_log().warning(
+            warning, conversation=self._conversation.id, flow=self._record.flow_id
+        )
 
     async def call(self, name: str, parameters: Any = None) -> Result:
         """Merges what it adds to the context."""
@@ -88,7 +86,7 @@ class Calls:
         except Exception as error:
             conversation.context, conversation.modules, conversation.response = before
             name = getattr(action, "__name__", "callable")
-            log.exception("a flow's callable failed", conversation=conversation.id)
+            embedded_log().exception("a flow's callable failed", conversation=conversation.id)
             self.warnings.append(f"the {role} {name} failed with {type(error).__name__}")
             return None
 

@@ -6,9 +6,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any, Self
 
-import structlog
-
-from flowcall import FlowcallError, Settings
+from flowcall import FlowcallError, Settings, embedded_log
 from flowcall_engine.agent import Agent
 from flowcall_engine.conversation import Conversation, Record
 from flowcall_engine.exceptions import StepError
@@ -18,8 +16,6 @@ from flowcall_engine.steps import Answer, Step, parse_step
 from flowcall_engine.stores.store import Hold, Store
 from flowcall_engine.turn import describe
 from flowcall_engine.values import clone
-
-log = structlog.get_logger()
 
 _TIMER_SECONDS = 0.25
 _MOST_ATTENDED_AT_ONCE = 100
@@ -127,7 +123,7 @@ class Engine:
                 failing = False
             except FlowcallError as error:
                 if not failing:
-                    log.warning("cannot look for idle conversations", cause=str(error))
+                    embedded_log().warning("cannot look for idle conversations", cause=str(error))
                 due, failing = [], True
             for name in due:
                 if self._timer and name not in self._attending:
@@ -139,9 +135,11 @@ class Engine:
             async with self._store.hold(conversation_id, fields_for({})) as hold:
                 await self._sitting(hold).attend()
         except FlowcallError as error:
-            log.warning("a conversation is stuck", conversation=conversation_id, cause=str(error))
+            embedded_log().warning(
+                "a conversation is stuck", conversation=conversation_id, cause=str(error)
+            )
         except Exception:
-            log.exception("a conversation is stuck", conversation=conversation_id)
+            embedded_log().exception("a conversation is stuck", conversation=conversation_id)
         finally:
             del self._attending[conversation_id]
 

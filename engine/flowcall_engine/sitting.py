@@ -9,9 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-import structlog
-
-from flowcall import ConflictError, FlowcallError, NotFoundError
+from flowcall import ConflictError, FlowcallError, NotFoundError, embedded_log
 from flowcall_engine.agent import Agent
 from flowcall_engine.conversation import Record
 from flowcall_engine.functions import Binding, Functions
@@ -20,8 +18,6 @@ from flowcall_engine.steps import Answer
 from flowcall_engine.stores.store import Hold
 from flowcall_engine.turn import Turn, describe
 from flowcall_engine.values import clone, digest, quote, write
-
-log = structlog.get_logger()
 
 WireStep = Mapping[str, Any]
 
@@ -119,7 +115,7 @@ class Sitting:
             raise
         except Exception:
             # It would fail for ever, and hold every later step up. Nor may it run anew.
-            log.exception("a step could not be taken again")
+            embedded_log().exception("a step could not be taken again")
         record, step = self._before(pending), pending["step"]
         record.end_retries = []
         if "end" in step or "idle" in step:

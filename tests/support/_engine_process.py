@@ -4,8 +4,6 @@ import asyncio
 import json
 import sys
 
-import structlog
-
 import flowcall
 from flowcall_engine import Engine, RedisStore
 
@@ -18,7 +16,6 @@ async def answer(engine, line):
 
 
 async def main():
-    structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
     settings = flowcall.Settings()
     async with (
         flowcall.AsyncClient(settings=settings) as client,

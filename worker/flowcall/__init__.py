@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from flowcall.jobs.client import AsyncClient, Client
     from flowcall.jobs.entry import execute
     from flowcall.keyring import Keyring
+    from flowcall.logs import embedded_log
     from flowcall.runtime.mock_runner import MockRunner
     from flowcall.runtime.runner import AsyncRunner, Runner
     from flowcall.settings import Settings
@@ -51,6 +52,7 @@ __all__ = [
     "Runner",
     "Settings",
     "connect_async",
+    "embedded_log",
     "execute",
     "function_in",
     "load_definition",
@@ -80,6 +82,7 @@ _MODULES = {
     "Runner": "runtime.runner",
     "Settings": "settings",
     "connect_async": "store.connection",
+    "embedded_log": "logs",
     "execute": "jobs.entry",
     "function_in": "files",
     "load_definition": "files",

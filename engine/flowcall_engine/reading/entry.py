@@ -165,5 +165,7 @@ class Entry:
                 return self.check_state(None, state)
             case [str(topic), str(state)]:
                 return self.check_state(topic, state)
-        self.refuse("must be a state's name or [topic, state]" if self.given else "is required")
+        self.refuse(
+            "must be a state's name, as text, or [topic, state]" if self.given else "is required"
+        )
         return "", ""
