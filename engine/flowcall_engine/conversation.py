@@ -91,7 +91,7 @@ class Record:
 
     def to_stored(self) -> dict[str, Any]:
         pause = self.pause and {**vars(self.pause), "request": vars(self.pause.request)}
-        conversation: Conversation = {**vars(self.conversation), "response": None, "misc": {}}
+        conversation: dict[str, Any] = {**vars(self.conversation), "response": None, "misc": {}}
         return {"format": FORMAT, **vars(self), "conversation": conversation, "pause": pause}
 
     @classmethod
