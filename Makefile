@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help setup tools check test demo bench chaos lock
+.PHONY: help setup tools check test test-model demo bench chaos lock
 
 # Programs that `make setup` had to take from micromamba are in .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
@@ -13,11 +13,12 @@ HELPERS := sandbox_helpers
 HELPER_SOURCES := $(shell find $(HELPERS)/flowcall_helpers/src) \
 	$(wildcard $(HELPERS)/*.mjs $(HELPERS)/tsconfig.json $(HELPERS)/flowcall_helpers/*.d.ts)
 KERNEL := $(HELPERS)/flowcall_helpers/bundles/kernel.js
+MODEL := .venv/SmolLM2-135M-Instruct.gguf
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 help:
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 setup: .venv/.project $(HELPERS)/node_modules/.bundled ## install what is missing or has changed
 
@@ -30,6 +31,13 @@ check: setup ## run the linters and type checkers
 
 test: check ## run every check and test; ARGS go to pytest
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+test-model: setup $(MODEL) ## try the model helpers on a small real model (downloads 270 MB)
+	@scripts/tools.sh llama
+	MODEL_FILE=$(MODEL) $(BIN)/python -m pytest --capture=no tests/real_model/check_replies.py
+
+$(MODEL): scripts/fetch_model.py | $(BIN)/uv
+	$(BIN)/uv run --quiet --script $< HuggingFaceTB/SmolLM2-135M-Instruct $@
 
 demo: setup ## send an example through a private Redis and a worker
 	@$(BIN)/python examples/search_customer/demo.py

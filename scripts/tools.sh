@@ -1,6 +1,7 @@
 #!/bin/sh
 # The programs that flowcall needs from the system.
 #   tools.sh install   installs those that are missing, with apt-get, brew or micromamba
+#   tools.sh llama     installs llama.cpp, which only `make test-model` needs
 #   tools.sh python    prints the path of a Python that will do
 set -eu
 
@@ -24,6 +25,7 @@ find_python() {
 present() {
   case $1 in
     python) find_python >/dev/null ;;
+    llama) has llama-server ;;
     redis) has redis-server ;;
     node) has node && has npm && [ "$(node -p 'parseInt(process.versions.node)')" -ge $oldest_node ] ;;
     seccomp) "$(find_python)" -c 'import ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null ;;
@@ -75,6 +77,7 @@ provide() {
 
 case ${1:-} in
   python) find_python ;;
+  llama) provide llama llama.cpp "" llama.cpp "llama.cpp=*=cpu*" ;;
   install)
     provide python "Python 3.11 or later with venv" "python3 python3-venv" python "python=3.13"
     provide redis Redis redis-server redis redis-server
@@ -86,7 +89,7 @@ case ${1:-} in
     fi
     ;;
   *)
-    echo "usage: $0 install | python" >&2
+    echo "usage: $0 install | llama | python" >&2
     exit 2
     ;;
 esac

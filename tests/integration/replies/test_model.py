@@ -98,6 +98,12 @@ def test_a_suffix_that_is_left_out_garbled_repeated_or_talked_past(start, model,
     assert start(f"await replySuffix('{SUFFIX}');").said == lead + SUFFIX
 
 
+def test_a_sentence_that_the_token_limit_broke_off_is_not_said(start, model):
+    choice = {"message": {"content": "It is free. It costs"}, "finish_reason": "length"}
+    model.script(Answer({"choices": [choice]}))
+    assert start(f"await replySuffix('{SUFFIX}');").said == f"It is free. {SUFFIX}"
+
+
 PIECES = st.lists(st.sampled_from([*'ab .?!\n"*(¿。好\\', "Shall I ", "book it", SUFFIX])).map(
     "".join
 )

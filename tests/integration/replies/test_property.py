@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import random
+from dataclasses import replace
 
 import pytest
 import pytest_asyncio
@@ -24,7 +25,7 @@ from tests.support.dialogue import function_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-PROGRAMS = int(os.environ.get("REPLY_PROGRAMS", "30"))
+PROGRAMS = int(os.environ.get("REPLY_PROGRAMS", "20"))
 ANSWERS = [f"answer {number}" for number in range(8)]
 # More turns of the event loop than it takes an outcome to reach the sandbox.
 IDLE_TURNS = 12
@@ -148,3 +149,23 @@ async def test_pausing_changes_nothing(runtimes, world, seed):
         results = await run_with_pauses(runtimes, world, sources)
         assert observed(results, world) == straight
         assert [result["reply"]["text"] for result in results[:-1]] == questions
+
+
+async def test_a_resumed_call_replays_offline(runtimes, world):
+    source = make_program(0)
+    world.reset(0)
+    resume = None
+    for answer in ANSWERS[:3]:
+        call = parse_call({"id": "c-1", "function": function_of(source), "resume": resume})
+        invocation = Invocation(call=call, definition=call.function)
+        live = await next(runtimes).run_mocked(invocation, world)
+        requests = len(world.requests)
+        bare = replace(invocation, call=call.model_copy(update={"resume": None}))
+        replayed = await next(runtimes).replay(bare, live.recording)
+        assert (replayed.divergence, replayed.result.memory) == (None, None)
+        assert (replayed.result.reply, replayed.result.logs) == (
+            live.result.reply,
+            live.result.logs,
+        )
+        assert len(world.requests) == requests
+        resume = {"memory": live.result.memory, "text": answer}

@@ -76,7 +76,11 @@ class Model:
                 answer = await self._client.chat.completions.create(
                     model=settings.model, messages=messages, max_completion_tokens=_MOST_TOKENS
                 )
-            return (answer.choices[0].message.content or "")[:_MOST_CHARACTERS].strip()
+            choice = answer.choices[0]
+            text = (choice.message.content or "").strip()
+            if choice.finish_reason == "length" or len(text) > _MOST_CHARACTERS:
+                return _whole_sentences(text[:_MOST_CHARACTERS])
+            return text
         except (TimeoutError, APITimeoutError):
             problem = f"did not answer within {settings.model_timeout:g} s (FLOWCALL_MODEL_TIMEOUT)"
         except APIStatusError as error:
@@ -89,6 +93,12 @@ class Model:
             problem = "answered with something other than a chat completion"
             reason = "failed"
         raise EffectError(f"The model {problem}.", name="ModelError", reason=reason)
+
+
+def _whole_sentences(cut: str) -> str:
+    """Without the sentence that was broken off, unless it is the only one."""
+    ends = [match.start() for match in _SENTENCE_END.finditer(f"{cut} ")]
+    return cut[: ends[-1]].rstrip() if ends else cut
 
 
 def with_suffix(text: str, suffix: str) -> str:
