@@ -1,4 +1,4 @@
-"""The examples of docs/functions.md pass their own saved tests."""
+"""The examples of docs/functions.md and docs/replies.md run, and pass their own saved tests."""
 
 import re
 
@@ -8,14 +8,17 @@ from flowcall import Result, load_definition
 from flowcall.contract.json_text import read_json
 from tests.support.shared import ROOT
 
-PAGE = (ROOT / "docs" / "functions.md").read_text()
+
+def blocks(page, language):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
-
-
-@pytest.mark.parametrize("example", blocks("yaml"), ids=lambda text: text.partition("\n")[0])
+@pytest.mark.parametrize(
+    "example",
+    blocks("functions", "yaml") + blocks("replies", "yaml"),
+    ids=lambda text: text.partition("\n")[0],
+)
 def test_example(runner, tmp_path, example):
     (tmp_path / "example.yaml").write_text(example)
     definition = load_definition(tmp_path / "example.yaml")
@@ -25,5 +28,11 @@ def test_example(runner, tmp_path, example):
 
 
 def test_the_result_shown_is_a_whole_one():
-    [shown] = map(read_json, blocks("json"))
+    [shown] = map(read_json, blocks("functions", "json"))
     assert Result.model_validate(shown).to_wire() == shown
+
+
+def test_the_engines_side_of_a_reply():
+    [example], names = blocks("replies", "python"), {}
+    exec(example, names)
+    assert names["done"].status == "ok"
