@@ -30,8 +30,11 @@ from flowcall_api.services import Services
 warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 
-def create_app(settings: Settings, keys: ApiKeys | None = None) -> FastAPI:
-    """Raises ConfigurationError if the API keys or FLOWCALL_KEY are missing or malformed."""
+def create_app(settings: Settings, keys: ApiKeys | None = None, *, timers: bool = True) -> FastAPI:
+    """Raises ConfigurationError if the API keys or FLOWCALL_KEY are missing or malformed.
+
+    With `timers` it attends to every conversation on its Redis: idle ones, and steps cut off.
+    """
     app = FastAPI(
         title="flowcall",
         version=version("flowcall"),
@@ -45,6 +48,7 @@ def create_app(settings: Settings, keys: ApiKeys | None = None) -> FastAPI:
     )
     app.state.keys = keys or ApiKeys.from_settings(settings)
     app.state.services = Services(settings)
+    app.state.timers = timers
     app.state.metrics = RequestMetrics()
     app.add_middleware(Edge, metrics=app.state.metrics)
     for module in _route_modules():

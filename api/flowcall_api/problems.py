@@ -29,6 +29,7 @@ from flowcall.exceptions import (
 )
 from flowcall.store.connection import is_outage
 from flowcall.store.stamps import CursorError
+from flowcall_engine import BusyError, FlowError, StepError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -126,6 +127,12 @@ def as_problem(request: Request, error: Exception) -> ProblemError:
         case CallError():
             place = {"line": error.line, "column": error.column} if error.line else {}
             return ProblemError(422, error.message, code=error.code, headers=None, **place)
+        case FlowError():
+            return invalid([(one.path, one.message) for one in error.problems], "invalid_flow")
+        case StepError():
+            return ProblemError(422, str(error), code="invalid_step")
+        case BusyError():
+            return ProblemError(503, str(error), code="busy", headers=_RETRY_SOON)
         case CursorError():
             return ProblemError(422, str(error), code="invalid_cursor")
         case NotFoundError():

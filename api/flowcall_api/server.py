@@ -53,9 +53,10 @@ async def serving(
     port: int = DEFAULT_PORT,
     *,
     keys: ApiKeys | None = None,
+    timers: bool = True,
 ) -> AsyncIterator[str]:
     """Serves on the running loop, and gives the URL. Port 0 takes a free one."""
-    app = create_app(settings, keys)
+    app = create_app(settings, keys, timers=timers)
     config = uvicorn.Config(
         app,
         http=BoundedProtocol,

@@ -14,6 +14,7 @@ from flowcall.store.connection import connect_async
 from flowcall.store.functions import FunctionStore
 from flowcall.store.records import RecordStore
 from flowcall.store.static_parameters import StaticParameterStore
+from flowcall_engine import Engine, RedisStore
 
 
 class Services:
@@ -29,11 +30,14 @@ class Services:
         self.static_parameters = StaticParameterStore(self.redis, self.keyring, settings)
         self.records = RecordStore(self.redis, self.keyring, settings)
         self.changes = ChangeLog(self.redis)
+        self.flows = RedisStore(settings)
+        self.engine = Engine(self.client, self.flows, settings)
         # Set when the server begins to stop, so that streams with no end of their own can end.
         self.stopping = asyncio.Event()
 
     async def aclose(self) -> None:
         await self.client.close()
+        await self.flows.close()
         await self.redis.aclose()
 
 

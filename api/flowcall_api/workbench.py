@@ -83,11 +83,9 @@ async def _workbench(services: Shared) -> AsyncIterator[Workbench]:
 
 
 async def _guard(
-    if_match: Annotated[
-        str | None, Header(description="The ETag of the draft that you have read.")
-    ] = None,
+    if_match: Annotated[str | None, Header(description="The ETag of what you have read.")] = None,
     if_none_match: Annotated[
-        str | None, Header(description="`*` refuses to replace a function that exists.")
+        str | None, Header(description="`*` refuses to replace one that exists.")
     ] = None,
 ) -> Guard:
     return Guard(_digests(if_match), _digests(if_none_match))

@@ -15,13 +15,20 @@ from flowcall_api.server import DEFAULT_HOST, serving
 
 @contextmanager
 def local_api(
-    settings: Settings, keys: ApiKeys, host: str = DEFAULT_HOST, port: int = 0
+    settings: Settings,
+    keys: ApiKeys,
+    host: str = DEFAULT_HOST,
+    port: int = 0,
+    *,
+    timers: bool = True,
 ) -> Iterator[str]:
     """Gives its URL."""
     configure_logging(settings)
     with (
         start_blocking_portal(backend_options={"use_uvloop": True}) as portal,
-        portal.wrap_async_context_manager(serving(settings, host, port, keys=keys)) as url,
+        portal.wrap_async_context_manager(
+            serving(settings, host, port, keys=keys, timers=timers)
+        ) as url,
     ):
         yield url
 
@@ -32,5 +39,6 @@ def private_api(settings: Settings) -> Iterator[tuple[str, str]]:
     with translating_errors(settings.redis_url), connect(settings.redis_url) as connection:
         connection.ping()
     keys, key = local_admin()
-    with local_api(settings, keys) as url:
+    # A passing command must not take callers' conversations over, with its own settings.
+    with local_api(settings, keys, timers=False) as url:
         yield url, key

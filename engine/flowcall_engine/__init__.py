@@ -8,7 +8,7 @@ from flowcall_engine.graph import mermaid
 from flowcall_engine.loading import load_flow, parse_flow, resolve_flow
 from flowcall_engine.steps import Answer, Step
 from flowcall_engine.stores.memory import MemoryStore
-from flowcall_engine.stores.redis import RedisStore
+from flowcall_engine.stores.redis import RedisStore, SavedFlow
 from flowcall_engine.testing import TestOutcome, run_tests
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "MemoryStore",
     "Problem",
     "RedisStore",
+    "SavedFlow",
     "Step",
     "StepError",
     "TestOutcome",

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any, Self
 
-from flowcall import FlowcallError, Settings, embedded_log
+from flowcall import Definition, FlowcallError, Settings, embedded_log
 from flowcall_engine.agent import Agent
 from flowcall_engine.conversation import Conversation, Record
 from flowcall_engine.exceptions import StepError
@@ -74,6 +74,11 @@ class Engine:
         """The available functions, at the conversation's versions, for an agent of your own."""
         record = await self._record(conversation_id)
         return list(clone((await self._binding_of(record)).tools(record.available, format)))
+
+    async def origin(self, conversation_id: str) -> tuple[str, Mapping[str, Definition]]:
+        """The id of the conversation's flow, and its functions at the conversation's versions."""
+        record = await self._record(conversation_id)
+        return record.flow_id, (await self._binding_of(record)).definitions
 
     def _sitting(self, hold: Hold) -> Sitting:
         return Sitting(hold, self._binding_of, self._functions, self._agent)

@@ -1,7 +1,7 @@
 """What the engine raises on purpose, beside flowcall's NotFoundError and ConflictError."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flowcall import FlowcallError
 
@@ -14,6 +14,8 @@ class Problem:
     line: int | None
     key: str
     message: str
+    path: tuple[str | int, ...] = field(default=(), compare=False)
+    """The key as data."""
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file

@@ -181,7 +181,7 @@ class _Reading:
         return None
 
     def _placed(self, errors: Iterable[FileError]) -> list[Problem]:
-        problems = [Problem(*place) for error in errors for place in error.places]
+        problems = [problem for error in errors for problem in _places_in(error)]
         if not self._in_file:
             return [replace(problem, file=None, line=None) for problem in problems]
         own = str(self._document.path)
@@ -189,4 +189,8 @@ class _Reading:
 
 
 def _problems_in(error: FileError) -> list[Problem]:
-    return [Problem(*place) for place in error.places] or [Problem(None, None, "", str(error))]
+    return _places_in(error) or [Problem(None, None, "", str(error))]
+
+
+def _places_in(error: FileError) -> list[Problem]:
+    return [Problem(*place, path) for place, path in zip(error.places, error.paths, strict=True)]

@@ -24,7 +24,12 @@ WHO_MAY = {
         POST /v1/calls, DELETE /v1/calls, GET /v1/calls/{id}, DELETE /v1/calls/{id},
         GET /v1/tools, POST /mcp
     """,
+    "engine author": """
+        POST /v1/conversations/{id}/steps, GET /v1/conversations/{id},
+        GET /v1/conversations/{id}/tools
+    """,
     "author oncall": """
+        GET /v1/flows, GET /v1/flows/{id},
         GET /v1/jobs, GET /v1/jobs/summary, GET /v1/jobs/tail, GET /v1/jobs/{id},
         GET /v1/jobs/{id}/definition, POST /v1/jobs/{id}/replay, GET /v1/changes, GET /v1/helpers,
         GET /v1/functions, GET /v1/functions/{id},
@@ -35,6 +40,7 @@ WHO_MAY = {
         PUT /v1/functions/{id}, DELETE /v1/functions/{id},
         POST /v1/functions/{id}/check, POST /v1/functions/{id}/test,
         POST /v1/functions/{id}/publish, POST /v1/functions/{id}/rollback,
+        PUT /v1/flows/{id}, DELETE /v1/flows/{id}, POST /v1/flows/{id}/check,
         GET /v1/flows/{id}/static-parameters, PUT /v1/flows/{id}/static-parameters
     """,
     "oncall": "GET /v1/queues, GET /metrics, POST /v1/erasures",
@@ -62,7 +68,8 @@ def test_a_role_gets_what_it_may_and_no_more(api, routes, role):
     for method, path in sorted(routes):
         allowed = ALLOWED.get((method, path), [])
         may = role in (*allowed, "admin") or allowed == ["anybody"]
-        with getattr(api, role).stream(method, re.sub(r"{[^}]+}", "404", path)) as answer:
+        name = "test:404" if path.startswith("/v1/conversations") else "404"
+        with getattr(api, role).stream(method, re.sub(r"{[^}]+}", name, path)) as answer:
             if may:
                 assert answer.status_code not in (401, 403, 405, 500), (method, path)
             else:

@@ -15,11 +15,18 @@ class FileError(FlowcallError):
     """A file cannot be read, or does not hold what it should.
 
     `places` has each mistake in its content as the file, the line, the key and what is wrong.
+    `paths` has the keys that lead to each.
     """
 
-    def __init__(self, message: str, places: Sequence[tuple[str, int, str, str]] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        places: Sequence[tuple[str, int, str, str]] = (),
+        paths: Sequence[tuple[str | int, ...]] = (),
+    ) -> None:
         super().__init__(message)
         self.places = list(places)
+        self.paths = list(paths) or [()] * len(self.places)
 
 
 class RedisUnavailableError(FlowcallError):

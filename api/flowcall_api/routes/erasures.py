@@ -1,5 +1,7 @@
 """Removing all that is held about a person."""
 
+from collections import Counter
+from functools import partial
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -31,14 +33,29 @@ class Erasure(StrictModel):
         return self
 
 
+class Erased(ErasureCounts, use_attribute_docstrings=True):
+    flow_conversations: int = 0
+    """Conversations that a flow held, each with its context and transcript."""
+
+
 @router.post("/v1/erasures")
-async def erase_subject(erasure: Erasure, caller: OnCall, services: Shared) -> ErasureCounts:
-    """Removes all that is held about a conversation, or the calls with a tag. Safe to repeat."""
-    return await erase(
-        services.redis,
-        services.keyring,
-        services.settings,
-        conversation_id=erasure.conversation_id,
-        tag=(erasure.tag.name, erasure.tag.value) if erasure.tag else None,
-        who=caller.name,
-    )
+async def erase_subject(erasure: Erasure, caller: OnCall, services: Shared) -> Erased:
+    """Removes all that is held about a conversation, or the calls with a tag. Safe to repeat.
+
+    If a call with the tag belongs to a flow's conversation, all of that conversation goes too.
+    """
+    erase_calls = partial(erase, services.redis, services.keyring, services.settings)
+    if erasure.tag is None:
+        assert erasure.conversation_id
+        # First, so that a step under way can send no further call.
+        held = await services.flows.erase(erasure.conversation_id)
+        counts = await erase_calls(conversation_id=erasure.conversation_id, who=caller.name)
+        return Erased(**dict(counts), flow_conversations=int(held))
+    counts = await erase_calls(tag=(erasure.tag.name, erasure.tag.value), who=caller.name)
+    totals = Counter({name: value for name, value in counts if name != "conversations"})
+    for conversation in counts.conversations:
+        if await services.flows.erase(conversation):
+            more = await erase_calls(conversation_id=conversation, who=caller.name)
+            totals.update(more.model_dump(exclude={"conversations"}, by_alias=False))
+            totals["flow_conversations"] += 1
+    return Erased(**totals, conversations=counts.conversations)

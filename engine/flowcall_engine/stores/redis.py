@@ -7,10 +7,13 @@ import random
 import secrets
 import zlib
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
 from flowcall import (
+    ConflictError,
     FlowcallError,
     Keyring,
     RedisUnavailableError,
@@ -23,11 +26,20 @@ from flowcall_engine.flow import Flow
 from flowcall_engine.loading import Callables, read_stored
 from flowcall_engine.reading.advice import secret_static_parameters
 from flowcall_engine.stores.store import Changes, Hold, Store, no_flow
-from flowcall_engine.values import digest, write
+from flowcall_engine.values import digest, quote, write
 
 _FLOW_FORMAT = 1
 _CACHED_FLOWS = 256
 _SOURCE = files(__package__).joinpath("scripts.lua").read_text("utf-8")
+
+
+@dataclass(frozen=True)
+class SavedFlow:
+    flow: Flow
+    version: int
+    digest: str
+    author: str | None
+    saved_at: datetime | None
 
 
 class RedisStore(Store):
@@ -46,8 +58,11 @@ class RedisStore(Store):
     async def close(self) -> None:
         await self._redis.aclose()
 
-    async def save_flow(self, flow: Flow) -> int:
-        """Python callables are stored by name, so every process that runs the flow saves it."""
+    async def save_flow(self, flow: Flow, *, who: str = "", replacing: int | None = None) -> int:
+        """Python callables are stored by name, so every process that runs the flow saves it.
+
+        Raises ConflictError unless the version in force is `replacing`, where 0 is none.
+        """
         if names := secret_static_parameters(flow.static_parameters, flow.definitions):
             what = "is a secret, and flows are stored in clear: set it as a stored static parameter"
             raise FlowError(
@@ -57,10 +72,24 @@ class RedisStore(Store):
             self._callables.setdefault(flow.id, {}).update(flow.callables)
             self._flows.clear()
         stored = {"format": _FLOW_FORMAT, "flow": flow.to_wire()}
-        return int(await self._run("save_flow", flow.id, digest(stored), write(stored)))
+        expected = "" if replacing is None else replacing
+        saved = await self._run("save_flow", flow.id, digest(stored), write(stored), who, expected)
+        if not saved:
+            raise _changed(flow.id)
+        return int(saved)
+
+    async def delete_flow(self, flow_id: str, *, replacing: int | None = None) -> None:
+        """No conversation can start with it any more. Those under way go on."""
+        if not await self._run("delete_flow", flow_id, "" if replacing is None else replacing):
+            raise no_flow(flow_id, None) if replacing is None else _changed(flow_id)
 
     async def load_flow(self, flow_id: str, version: int | None = None) -> tuple[Flow, int]:
-        number, content = await self._run("find_flow", flow_id, "" if version is None else version)
+        saved = await self.saved_flow(flow_id, version)
+        return saved.flow, saved.version
+
+    async def saved_flow(self, flow_id: str, version: int | None = None) -> SavedFlow:
+        wanted = "" if version is None else version
+        number, content, author, saved_ms = await self._run("find_flow", flow_id, wanted)
         if content is None:
             raise no_flow(flow_id, version)
         if (flow := self._flows.get(content)) is None:
@@ -74,7 +103,9 @@ class RedisStore(Store):
             self._flows[content] = flow
             if len(self._flows) > _CACHED_FLOWS:
                 del self._flows[next(iter(self._flows))]
-        return flow, int(number)
+        saved_at = datetime.fromtimestamp(int(saved_ms) / 1000, UTC) if saved_ms else None
+        who = author.decode() if author else None
+        return SavedFlow(flow, int(number), content.decode(), who, saved_at)
 
     async def flow_ids(self) -> list[str]:
         with translating_errors(self._settings.redis_url):
@@ -153,3 +184,7 @@ class RedisStore(Store):
     async def _run(self, step: str, *arguments: str | bytes | int) -> Any:
         with translating_errors(self._settings.redis_url):
             return await self._script(args=[step, *arguments])
+
+
+def _changed(flow_id: str) -> ConflictError:
+    return ConflictError(f"Someone else has saved or deleted the flow {quote(flow_id)}.")

@@ -66,20 +66,33 @@ function steps.erase()
   return existed
 end
 
-function steps.save_flow(digest, text)
-  local flow = 'flowcall:engine:flow:' .. id
-  local latest = call('HGET', flow, 'latest')
-  if latest and call('HGET', flow, 'digest:' .. latest) == digest then return tonumber(latest) end
+local flow, flows = 'flowcall:engine:flow:' .. id, 'flowcall:engine:flows'
+
+-- A deleted flow has none, but keeps its versions for the conversations under way.
+local function version_in_force()
+  return call('SISMEMBER', flows, id) == 1 and call('HGET', flow, 'latest') or '0'
+end
+
+function steps.save_flow(digest, text, who, replacing)
+  local latest = version_in_force()
+  if replacing ~= '' and replacing ~= latest then return false end
+  if call('HGET', flow, 'digest:' .. latest) == digest then return tonumber(latest) end
   latest = call('HINCRBY', flow, 'latest', 1)
-  call('HSET', flow, 'digest:' .. latest, digest, 'flow:' .. latest, text)
-  call('SADD', 'flowcall:engine:flows', id)
+  call('HSET', flow, 'digest:' .. latest, digest, 'flow:' .. latest, text,
+    'author:' .. latest, who, 'saved:' .. latest, now)
+  call('SADD', flows, id)
   return latest
 end
 
+function steps.delete_flow(replacing)
+  if replacing ~= '' and replacing ~= version_in_force() then return 0 end
+  return call('SREM', flows, id)
+end
+
 function steps.find_flow(version)
-  local flow = 'flowcall:engine:flow:' .. id
-  if version == '' then version = call('HGET', flow, 'latest') or '' end
-  return { version, call('HGET', flow, 'digest:' .. version) }
+  if version == '' then version = version_in_force() end
+  local fields = { 'digest:' .. version, 'author:' .. version, 'saved:' .. version }
+  return { version, unpack(call('HMGET', flow, unpack(fields))) }
 end
 
 return steps[ARGV[1]](unpack(ARGV, 3))

@@ -23,6 +23,8 @@ from flowcall.contract.wording import Problem, kind_of
 from flowcall.exceptions import CallError, DefinitionError
 
 CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
+# A conversation whose id begins so is an author's, and its calls are recorded as test runs.
+TEST_CONVERSATION = "test:"
 _REFERENCE = re.compile(rf"({FUNCTION_ID.pattern})(?:@([1-9][0-9]{{0,8}}))?")
 _REFERENCE_FORMS = 'must be an id such as "search_customer" or "search_customer@3", or a definition'
 

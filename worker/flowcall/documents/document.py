@@ -38,7 +38,8 @@ class Document:
 
     def _error(self, found: Sequence[tuple[int, KeyPath, str]]) -> FileError:
         places = [(str(self.path), line, name_path(at), what) for line, at, what in found]
-        return FileError("; ".join(self._place(*each) for each in found), places)
+        message = "; ".join(self._place(*each) for each in found)
+        return FileError(message, places, [tuple(at) for _, at, _ in found])
 
     def _place(self, line: int, key_path: KeyPath, what: str) -> str:
         key = f"{name_path(key_path)}: " if key_path else ""

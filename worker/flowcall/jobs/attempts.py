@@ -7,7 +7,7 @@ from datetime import datetime
 
 import structlog
 
-from flowcall.contract.call import Call, parse_call
+from flowcall.contract.call import TEST_CONVERSATION, Call, parse_call
 from flowcall.contract.result import FunctionRef, Result
 from flowcall.exceptions import CallError, LeaseLostError, UnsealError
 from flowcall.jobs.envelope import (
@@ -246,6 +246,7 @@ def _end(attempt: Attempt, report: Report) -> Ended:
         invocation=attempt.invocation,
         flow_id=attempt.envelope.name("flowId"),
         attempts=attempt.lease.epoch,
+        test=(attempt.envelope.name("conversationId") or "").startswith(TEST_CONVERSATION),
     )
 
 

@@ -1,0 +1,45 @@
+"""Flows, as the API shows them."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from flowcall.contract.wire import WireModel
+
+
+class FlowProblem(WireModel, use_attribute_docstrings=True):
+    """An `error` stops a flow from being saved."""
+
+    severity: Literal["error", "warning"]
+    message: str
+    path: list[str | int]
+    """The keys that lead to it."""
+
+
+class FlowCheck(WireModel):
+    problems: list[FlowProblem]
+
+
+class FlowSummary(WireModel, use_attribute_docstrings=True):
+    id: str
+    name: str
+    description: str
+    version: int
+    states: int
+    """How many it has."""
+    functions: list[str]
+    """The ids that it names."""
+    saved_by: str | None
+    saved_at: datetime | None
+    etag: str
+    """For `If-Match`."""
+
+
+class FlowList(WireModel):
+    flows: list[FlowSummary]
+
+
+class FlowDetail(FlowSummary, use_attribute_docstrings=True):
+    definition: dict[str, Any]
+    """As it was written, without `functions` and `staticParameters`, which are stored apart."""
+    problems: list[FlowProblem]
+    """Judged against the functions that are published now."""

@@ -1,0 +1,104 @@
+"""Carrying a flow's conversation on. The engine runs here, and its functions on the workers."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from typing import Annotated, Literal
+
+from fastapi import Body, Depends, FastAPI, Path, Query
+from pydantic import SkipValidation
+
+from flowcall.contract.call import TEST_CONVERSATION
+from flowcall.runtime.masking import MASK, Masker
+from flowcall.store.static_secrets import StaticSecrets, secret_paths
+from flowcall_api.auth import Caller, require
+from flowcall_api.problems import ProblemError
+from flowcall_api.routes.tools import ToolList
+from flowcall_api.routing import new_router
+from flowcall_api.services import Services, Shared
+from flowcall_engine import Answer, Step
+
+router = new_router("Conversations")
+
+Driver = Annotated[Caller, Depends(require("engine", "author"))]
+
+_ONLY_TESTS = (
+    f"An author's key reaches only test conversations, whose ids begin with "
+    f"`{TEST_CONVERSATION}`. Others need the role engine or admin."
+)
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async with app.state.services.engine if app.state.timers else nullcontext():
+        yield
+
+
+async def _reachable(
+    caller: Driver, conversation_id: Annotated[str, Path(alias="id", min_length=1, max_length=256)]
+) -> str:
+    if caller.role == "author" and not conversation_id.startswith(TEST_CONVERSATION):
+        raise ProblemError(403, _ONLY_TESTS)
+    return conversation_id
+
+
+ConversationId = Annotated[str, Depends(_reachable)]
+
+
+@router.post("/v1/conversations/{id}/steps")
+async def take_step(
+    caller: Driver,
+    conversation_id: ConversationId,
+    step: Annotated[SkipValidation[Step], Body()],
+    services: Shared,
+) -> Answer:
+    """Starts, continues or ends a conversation. A step that got no answer is safe to send again.
+
+    An id that begins with `test:` is a test conversation, which an author may hold too.
+    """
+    answer = await services.engine.step(conversation_id, step)
+    return await _as_seen_by(caller, services, conversation_id, answer)
+
+
+@router.get("/v1/conversations/{id}")
+async def get_conversation(
+    caller: Driver, conversation_id: ConversationId, services: Shared
+) -> Answer:
+    """Where it stood after its last step."""
+    answer = await services.engine.read(conversation_id)
+    return await _as_seen_by(caller, services, conversation_id, answer)
+
+
+@router.get("/v1/conversations/{id}/tools")
+async def list_conversation_tools(
+    conversation_id: ConversationId,
+    services: Shared,
+    form: Annotated[
+        Literal["openai", "openai-strict", "anthropic"], Query(alias="format")
+    ] = "openai",
+) -> ToolList:
+    """The functions that are available now, at the versions that the conversation started with."""
+    return ToolList(tools=await services.engine.tools(conversation_id, form))
+
+
+async def _as_seen_by(
+    caller: Caller, services: Services, conversation_id: str, answer: Answer
+) -> Answer:
+    """Workers mask all but context additions, which only an engine needs whole."""
+    if caller.role != "author":
+        return answer
+    flow_id, definitions = await services.engine.origin(conversation_id)
+    static = (await services.static_parameters.read(flow_id)).values
+    masker = Masker()
+    for name, *_ in await StaticSecrets(services.redis).known(static):
+        masker.add(static[name])
+    hidden = {
+        path[0]
+        for definition in definitions.values()
+        for schema in (definition.emitted_context_additions, definition.context_parameters)
+        for path in secret_paths(schema, answer.context)
+        if path[0] in answer.context
+    }
+    for key in hidden:
+        masker.add(answer.context[key])
+    context = {key: MASK if key in hidden else value for key, value in answer.context.items()}
+    return answer.model_copy(update={"context": masker.value(context)})
