@@ -35,6 +35,7 @@ Since = Annotated[
 ]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")]
 Limit = Annotated[int, typer.Option(min=1, metavar="N", help="How many of the latest to show.")]
+FlowFile = Annotated[Path, typer.Argument(metavar="FLOW", help="A flow, as YAML or JSON.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="The job's id, which is its call's.")]
 FunctionId = Annotated[str, typer.Argument(metavar="FUNCTION", help="The function's id.")]
 

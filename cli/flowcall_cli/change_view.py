@@ -19,6 +19,8 @@ _PHRASES = {
     "disable": "disabled {}",
     "enable": "enabled {}",
     "delete": "deleted {}",
+    "save-flow": "saved the flow {}",
+    "delete-flow": "deleted the flow {}",
     "erase": "erased {}",
     "add-test": "added a test to the draft of {}",
     "static-parameters": "static parameters of {}",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from flowcall_cli.api_client import Api
-from flowcall_cli.discovery import Found, FoundFunction
+from flowcall_cli.discovery import Found, FoundFlow, FoundFunction
 
 
 class Deployable(Protocol):
@@ -31,7 +31,7 @@ class Deployable(Protocol):
 
 def deployables(found: Found) -> list[Deployable]:
     """In the order of publishing."""
-    return [*map(_Function, found.functions)]
+    return [*map(_Function, found.functions), *map(_Flow, found.flows)]
 
 
 class _Function:
@@ -78,6 +78,32 @@ class _Function:
 
     def _version(self, api: Api, number: int) -> Any:
         return api.get(f"{self._route}/versions/{number}")["definition"]
+
+
+class _Flow:
+    def __init__(self, found: FoundFlow) -> None:
+        self.name = f"flow {found.flow.id}"
+        self.path = found.path
+        self.content: Any = found.flow.detached().to_wire()
+        self._route = f"/v1/flows/{found.flow.id}"
+        self._stored: Any = None
+
+    def look(self, api: Api) -> bool:
+        self._stored = api.find(self._route)
+        return not self._stored or _differ(self._stored["definition"], self.content)
+
+    def would_overwrite(self, api: Api) -> str | None:
+        return None  # a flow has no draft
+
+    def stage(self, api: Api) -> None:
+        pass
+
+    def publish(self, api: Api) -> list[str]:
+        stored = self._stored
+        guard = {"if-match": stored["etag"]} if stored else {"if-none-match": "*"}
+        answer = api.send("PUT", self._route, self.content, headers=guard)
+        was = f" (was @{stored['version']}, by {stored['savedBy']})" if stored else ""
+        return [f"{self.name}@{answer['version']}{was}"]
 
 
 def _differ(one: Any, other: Any) -> bool:

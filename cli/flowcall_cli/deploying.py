@@ -10,11 +10,11 @@ from flowcall.files import read_document
 from flowcall.settings import Settings
 from flowcall_cli.api_client import Api, segment
 from flowcall_cli.deployables import Deployable
-from flowcall_cli.discovery import Found
+from flowcall_cli.discovery import Found, FoundFlow
 from flowcall_cli.results import labelled
 from flowcall_cli.suite_reports import print_suites
 from flowcall_cli.terminal import console, one_line, plain
-from flowcall_cli.testing import run_suites
+from flowcall_cli.testing import files_of, run_suites
 
 Static = Mapping[str, Mapping[str, Any]]
 
@@ -41,11 +41,21 @@ def read_static(path: Path) -> Static:
     return document.data
 
 
+def over_flows(static: Static, flows: Sequence[FoundFlow]) -> Static:
+    """With the static parameters that the flows' own files give, under those of `static`."""
+    own = {one.flow.id: one.flow.static_parameters for one in flows if one.flow.static_parameters}
+    return {name: {**own.get(name, {}), **static.get(name, {})} for name in {**own, **static}}
+
+
 def failing_paths(found: Found, changed: Sequence[Deployable], settings: Settings) -> set[Path]:
-    """Runs the changed files' tests here, and prints how they went."""
+    """Runs the changed files' tests here, and prints how they went.
+
+    A flow that fails holds its functions back too, since any of them may be the cause.
+    """
     suites = run_suites(found, settings, only={one.path for one in changed})
     print_suites(suites, [])
-    return {suite.path for suite in suites if suite.failed}
+    failing = {suite.path for suite in suites if suite.failed}
+    return failing.union(*(files_of(one, found) for one in found.flows if one.path in failing))
 
 
 def roll_out(api: Api, changed: Sequence[Deployable], static: Static) -> None:

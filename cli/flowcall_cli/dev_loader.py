@@ -6,7 +6,7 @@ from flowcall.exceptions import FlowcallError
 from flowcall.settings import Settings
 from flowcall_cli.api_client import Api
 from flowcall_cli.deployables import deployables
-from flowcall_cli.deploying import Static, failing_paths, read_static, report, roll_out
+from flowcall_cli.deploying import Static, failing_paths, over_flows, read_static, report, roll_out
 from flowcall_cli.discovery import discover
 from flowcall_cli.suite_reports import print_passed_over, print_suites
 from flowcall_cli.watching import Watcher
@@ -20,7 +20,7 @@ class DevLoader:
         self._settings = settings
         self._folder = folder
         self._static_files = [static] if static else []
-        self._loaded: dict[Path, str] | None = None
+        self._loaded: set[tuple[Path, str]] | None = None
         self._loaded_static: Static = {}
         self.watcher = Watcher([folder, *self._static_files])
 
@@ -35,11 +35,11 @@ class DevLoader:
         found = discover([self._folder], ignore=self._static_files)
         self.watcher.follow(found)
         files = deployables(found)
-        is_first, loaded = self._loaded is None, self._loaded or {}
+        is_first, loaded = self._loaded is None, self._loaded or set()
         if is_first:
             print_passed_over(found)
         print_suites([], found.broken)
-        edited = [one for one in files if loaded.get(one.path) != repr(one.content)]
+        edited = [one for one in files if (one.path, repr(one.content)) not in loaded]
         changed = [one for one in edited if one.look(self._api)]
         for one in edited:
             if one not in changed:
@@ -48,10 +48,13 @@ class DevLoader:
         for one in changed:
             if one.path in failing:
                 report("held", f"{one.name} stays as it was until its tests pass", "bold yellow")
-        static = self._read_static()
+        sound = [one for one in found.flows if one.path not in failing]
+        static = over_flows(self._read_static(), sound)
         passing = [one for one in changed if one.path not in failing]
         roll_out(self._api, passing, {} if static == self._loaded_static else static)
-        self._loaded = {one.path: repr(one.content) for one in files}
+        # What a flow's tests held back may be set free by an edit to another file.
+        waiting = [one for one in changed if one.path in failing and sound != found.flows]
+        self._loaded = {(one.path, repr(one.content)) for one in files if one not in waiting}
         self._loaded_static = static
         if is_first and not (files or found.broken):
             report("empty", f"Nothing in {self._folder}: `flowcall init` writes an example.", "dim")

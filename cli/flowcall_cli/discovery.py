@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from flowcall.contract.limits import MAX_DEFINITION_BYTES
 from flowcall.contract.wording import nearest
 from flowcall.exceptions import FileError
 from flowcall.files import Document, FunctionFile, function_in, read_document
+from flowcall_engine import Flow, FlowError, load_flow
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _OTHER_TOOLS = re.compile(r"(package(-lock)?|[jt]sconfig(\..+)?|biome|deno)\.json|pnpm-.+\.yaml")
@@ -27,10 +29,19 @@ _TELLING_TEXT = re.compile(
 class FoundFunction:
     document: Document
     file: FunctionFile
+    at: tuple[str | int, ...] = ()
+    """Where it stands in the document, if that is a flow."""
 
     @property
     def definition(self) -> Definition:
         return self.file.definition
+
+
+@dataclass(frozen=True)
+class FoundFlow:
+    path: Path
+    flow: Flow
+    """It carries the definitions of its functions."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,11 @@ class Broken:
 @dataclass
 class Found:
     functions: list[FoundFunction] = field(default_factory=list)
-    flows: list[Document] = field(default_factory=list)
+    flows: list[FoundFlow] = field(default_factory=list)
+    flow_files: list[Document] = field(default_factory=list)
+    """The broken ones too."""
+    listed: list[Path] = field(default_factory=list)
+    """The functions' files that flows list, wherever they lie."""
     broken: list[Broken] = field(default_factory=list)
     passed_over: list[Path] = field(default_factory=list)
     """JSON and YAML files that are something else. Those of well-known tools are not listed."""
@@ -63,7 +78,11 @@ def discover(paths: Iterable[Path], *, ignore: Iterable[Path] = ()) -> Found:
                     _sort(path, found, named=named)
                 except FileError as error:
                     found.broken.append(Broken(path, str(error)))
+    for document in found.flow_files:
+        _add_listed_functions(document, found, seen)
     _set_twins_aside(found)
+    for document in found.flow_files:
+        _add_flow(document, found)
     return found
 
 
@@ -101,11 +120,45 @@ def _sort(path: Path, found: Found, *, named: bool) -> None:
         return
     data = document.data
     if _is_flow(data):
-        found.flows.append(document)
+        found.flow_files.append(document)
     elif named or _is_definition(data, path):
         found.functions.append(FoundFunction(document, function_in(document)))
     else:
         found.passed_over.append(path)
+
+
+def _add_listed_functions(flow: Document, found: Found, seen: set[Path]) -> None:
+    """One that cannot be read is named among its flow's mistakes."""
+    entries = flow.data.get("functions")
+    for index, entry in enumerate(entries if isinstance(entries, list) else []):
+        with suppress(FileError):
+            if not isinstance(entry, str):
+                at = ("functions", index)
+                function = FoundFunction(flow, function_in(flow, at), at)
+            elif entry.isprintable():
+                found.listed.append(path := flow.path.parent / entry)
+                if path.resolve() in seen:
+                    continue
+                seen.add(path.resolve())
+                document = read_document(path)
+                function = FoundFunction(document, function_in(document))
+            else:
+                continue
+            if all(function.definition != other.definition for other in found.functions):
+                found.functions.append(function)
+
+
+def _add_flow(document: Document, found: Found) -> None:
+    try:
+        flow = load_flow(document, [function.definition for function in found.functions])
+    except FlowError as error:
+        found.broken.append(Broken(document.path, str(error)))
+        return
+    if twin := next((other for other in found.flows if other.flow.id == flow.id), None):
+        found.flows.remove(twin)
+        found.broken.append(_twin(document, (), flow.id, twin.path))
+    else:
+        found.flows.append(FoundFlow(document.path, flow))
 
 
 def _is_flow(data: object) -> bool:
@@ -152,8 +205,10 @@ def _set_twins_aside(found: Found) -> None:
     found.functions = [first for first, *twins in by_id.values() if not twins]
     for function_id, (first, *twins) in by_id.items():
         for twin in twins:
-            what = f'the id "{function_id}" is also that of {first.document.path}'
-            error = twin.document.error(
-                [(("id",) if "id" in twin.document.data else ("name",), what)]
-            )
-            found.broken.append(Broken(twin.document.path, str(error)))
+            found.broken.append(_twin(twin.document, twin.at, function_id, first.document.path))
+
+
+def _twin(document: Document, at: tuple[str | int, ...], its_id: str, first: Path) -> Broken:
+    key = at or ("id" if "id" in document.data else "name",)
+    error = document.error([(key, f'the id "{its_id}" is also that of {first}')])
+    return Broken(document.path, str(error))

@@ -16,6 +16,8 @@ from flowcall_cli.terminal import print_error
 COMMANDS = [
     "init",
     "run",
+    "chat",
+    "graph",
     "test",
     "dev",
     "deploy",

@@ -1,6 +1,7 @@
 """The outcome of saved tests, for a person and as JUnit XML."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,10 +17,12 @@ from flowcall_cli.testing import Case, Suite
 
 
 def print_suites(suites: Sequence[Suite], broken: Sequence[Broken]) -> None:
-    """A line for each function, and then each failure in full."""
+    """A line for each function and flow, and then each failure in full."""
     output = console()
     for suite in suites:
         output.print(_headline(suite))
+        for warning in suite.warnings:
+            output.print(labelled("warning", plain(one_line(warning)), "yellow"))
         passed = (case for case in suite.cases if not case.failed)
         for warning in dict.fromkeys(one for case in passed for one in case.warnings):
             output.print(labelled("warning", plain(warning), "yellow"))
@@ -38,20 +41,17 @@ def print_passed_over(found: Found) -> None:
     if found.passed_over:
         names = list_some([str(path) for path in found.passed_over], most=8)
         console().print(plain(one_line(f"Not definitions, so passed over: {names}"), "dim"))
-    if found.flows:
-        names = list_some([str(flow.path) for flow in found.flows], most=8)
-        console().print(plain(one_line(f"Flows, set aside: {names}"), "dim"))
 
 
 def tally(suites: Sequence[Suite], broken: Sequence[Broken]) -> str:
     cases = [case for suite in suites for case in suite.cases]
     failed = sum(case.failed for case in cases)
-    untested = sum(not suite.cases for suite in suites)
+    untested = Counter("function" if one.file else "flow" for one in suites if not one.cases)
     parts = [
         (failed, f"{failed} failed"),
         (True, f"{len(cases) - failed} passed"),
         (broken, count(len(broken), "broken file")),
-        (untested, f"{count(untested, 'function')} without tests"),
+        *((True, f"{count(number, kind)} without tests") for kind, number in untested.items()),
     ]
     return ", ".join(text for shown, text in parts if shown)
 

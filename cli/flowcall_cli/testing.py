@@ -1,4 +1,4 @@
-"""Runs the saved tests of functions in files, in sandboxes of this process's own."""
+"""Runs the tests of functions and flows in files, in sandboxes of this process's own."""
 
 import asyncio
 import time
@@ -12,10 +12,12 @@ from flowcall.contract.result import Failure, LogLine
 from flowcall.exceptions import CallError
 from flowcall.files import FunctionFile
 from flowcall.keyring import Keyring
+from flowcall.runtime.runner import AsyncRunner
 from flowcall.runtime.runtime import Runtime
 from flowcall.runtime.saved_tests import run_saved_test
 from flowcall.settings import Settings
-from flowcall_cli.discovery import Found, FoundFunction
+from flowcall_cli.discovery import Found, FoundFlow, FoundFunction
+from flowcall_engine import run_tests
 
 _FUNCTIONS_AT_ONCE = 4
 
@@ -39,12 +41,13 @@ class Case:
 
 @dataclass(frozen=True)
 class Suite:
-    """The tests of one function."""
+    """The tests of one function or, with no `file`, of one flow."""
 
     name: str
     path: Path
     file: FunctionFile | None = None
     cases: list[Case] = field(default_factory=list)
+    warnings: Sequence[str] = ()
 
     @property
     def failed(self) -> bool:
@@ -56,7 +59,39 @@ def run_suites(
 ) -> list[Suite]:
     """Source that does not compile is one failed case, whether or not it has tests."""
     functions = [one for one in found.functions if only is None or one.document.path in only]
-    return uvloop.run(_run_suites(functions, settings)) if functions else []
+    suites = uvloop.run(_run_suites(functions, settings)) if functions else []
+    # A change to a function may break a flow that has not changed.
+    flows = [
+        one
+        for one in found.flows
+        if only is None or any(path in only for path in files_of(one, found))
+    ]
+    return suites + (uvloop.run(_run_flows(flows, settings)) if flows else [])
+
+
+def files_of(flow: FoundFlow, found: Found) -> set[Path]:
+    """Its own, and those of its functions."""
+    used = (one for one in found.functions if one.definition.id in flow.flow.references)
+    return {flow.path, *(one.document.path for one in used)}
+
+
+async def _run_flows(flows: Sequence[FoundFlow], settings: Settings) -> list[Suite]:
+    suites = []
+    async with AsyncRunner(settings=settings) as runner:
+        for found in flows:
+            cases = [
+                Case(
+                    outcome.name,
+                    outcome.line or 1,
+                    outcome.seconds,
+                    outcome.problems,
+                    logs=[line for result in outcome.results for line in result.logs],
+                )
+                for outcome in await run_tests(found.flow, runner)
+            ]
+            warnings = [*map(str, found.flow.warnings)]
+            suites.append(Suite(f"flow {found.flow.id}", found.path, None, cases, warnings))
+    return suites
 
 
 async def _run_suites(functions: Sequence[FoundFunction], settings: Settings) -> list[Suite]:
@@ -77,7 +112,9 @@ async def _run_cases(runtime: Runtime, function: FoundFunction) -> list[Case]:
         await runtime.compile(definition)
     except CallError as error:
         key = "source" if "source" in document.data else "sourceFile"
-        return [Case("compiles", document.line_of([key]), error=Failure.from_error(error))]
+        return [
+            Case("compiles", document.line_of([*function.at, key]), error=Failure.from_error(error))
+        ]
     cases = []
     for index, test in enumerate(definition.tests):
         started = time.monotonic()
@@ -86,7 +123,7 @@ async def _run_cases(runtime: Runtime, function: FoundFunction) -> list[Case]:
         cases.append(
             Case(
                 test.name,
-                document.line_of(["tests", index]),
+                document.line_of([*function.at, "tests", index]),
                 time.monotonic() - started,
                 # The error is shown apart, with its place in the source.
                 [one for one in outcome.problems if not one.startswith("the call failed with")],

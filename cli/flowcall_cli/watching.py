@@ -26,6 +26,7 @@ class Watcher:
 
     def follow(self, found: Found) -> None:
         self._files |= {function.file.source.path.resolve() for function in found.functions}
+        self._files |= {path.resolve() for path in found.listed}
         self._cover()
 
     def changed(self) -> bool:

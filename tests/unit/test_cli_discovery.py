@@ -66,7 +66,7 @@ def test_functions_and_flows_are_told_apart_and_found_once(tmp_path):
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     found = discover([tmp_path, tmp_path / "a" / "greet.YML"])
     assert [one.definition.id for one in found.functions] == ["greet"]
-    assert [flow.path.name for flow in found.flows] == ["one.yaml", "two.json"]
+    assert [flow.path.name for flow in found.flow_files] == ["one.yaml", "two.json"]
     assert (found.passed_over, found.broken) == ([tmp_path / "notes.yaml"], [])
 
 

@@ -26,7 +26,7 @@ def command(
     from flowcall.settings import load_settings
     from flowcall_cli.api_client import connect
     from flowcall_cli.deployables import deployables
-    from flowcall_cli.deploying import failing_paths, read_static, report, roll_out
+    from flowcall_cli.deploying import failing_paths, over_flows, read_static, report, roll_out
     from flowcall_cli.discovery import discover
     from flowcall_cli.suite_reports import print_passed_over, print_suites
 
@@ -39,6 +39,7 @@ def command(
         print_suites([], found.broken)
         raise FileError(f"{count(len(found.broken), 'broken file')}, so nothing was deployed.")
     files = deployables(found)
+    parameters = over_flows(parameters, found.flows)
     if not files and not parameters:
         raise UsageError(f"Found nothing to deploy in {folder}.")
     with connect() as api:

@@ -7,6 +7,7 @@ from flowcall_cli.terminal import count, print_json, say
 
 # The API's counts, and what each counts.
 _NOUNS = {
+    "flowConversations": "conversation",
     "records": "job record",
     "results": "kept result",
     "jobs": "RQ job",

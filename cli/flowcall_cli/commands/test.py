@@ -23,7 +23,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Also write a JUnit XML report.")
     ] = None,
 ) -> None:
-    """Run functions' saved tests here, on their mocks.
+    """Run functions' saved tests and flows' conversation tests here, on their mocks.
 
     Exits with 1 if a test fails, and 2 if a definition is broken or there is no test.
     """

@@ -1,0 +1,51 @@
+import contextlib
+from typing import Annotated, Any
+
+import typer
+
+from flowcall_cli.arguments import Context, FlowFile, read_object
+
+
+def command(
+    file: FlowFile,
+    context: Context = None,
+    static: Annotated[
+        str | None,
+        typer.Option(
+            "--static",
+            metavar="JSON",
+            help="The static parameters: a JSON object, or a file such as `deploy` takes.",
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Read a step per line, and answer each with a line.")
+    ] = False,
+) -> None:
+    """Hold a conversation with a flow here, with no Redis and no worker.
+
+    Type what the caller says, /FUNCTION {parameters} to call one as the agent, or /end.
+    """
+    from flowcall.logs import configure_logging
+    from flowcall.settings import load_settings
+    from flowcall_cli.chat_session import chat_session
+    from flowcall_cli.chat_views import talk_in_json, talk_in_terminal
+    from flowcall_cli.data_folder import with_local_key
+    from flowcall_cli.flow_file import open_flow
+
+    flow = open_flow(file)
+    if static is not None:
+        flow = flow.with_static_parameters(_read_static(static, flow.id))
+    given = {} if context is None else read_object("--context", context)
+    settings = with_local_key(load_settings())
+    configure_logging(settings)
+    with chat_session(flow, given, settings) as chat, contextlib.suppress(KeyboardInterrupt):
+        (talk_in_json if as_json else talk_in_terminal)(chat)
+
+
+def _read_static(given: str, flow_id: str) -> dict[str, Any]:
+    """As `run` takes them, or under the flow's id as `deploy` does."""
+    is_path = not given.lstrip().startswith(("{", "@"))
+    values = read_object("--static", f"@{given}" if is_path else given)
+    own = values.get(flow_id)
+    is_by_flow = own is not None and all(isinstance(each, dict) for each in values.values())
+    return {**own} if own and is_by_flow else values
