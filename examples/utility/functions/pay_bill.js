@@ -1,0 +1,55 @@
+const { apiUrl, apiKey } = staticParameters;
+const authorization = `Bearer ${apiKey}`;
+const cents = Math.round(parameters.dollars * 100);
+const spoken = (amount) =>
+  (amount / 100).toLocaleString("en-US", { style: "currency", currency: "USD" });
+const notPaid = (reason) => ({ response: { paid: false, reason } });
+
+function passesLuhn(digits) {
+  const weighted = [...digits].reverse().map((digit, at) => Number(digit) * (at % 2 ? 2 : 1));
+  return weighted.reduce((sum, each) => sum + (each > 9 ? each - 9 : each), 0) % 10 === 0;
+}
+
+// A secret answer reaches no model, transcript or job record.
+async function askCard() {
+  let question = "Please enter your card number.";
+  for (let tries = 0; tries < 3; tries++) {
+    const answer = await reply(question, { address: "card", secret: true, data: { keypad: true } });
+    const digits = answer.replace(/\D/g, "");
+    if (/^\d{13,19}$/.test(digits) && passesLuhn(digits)) return digits;
+    question = "That is not a card number. Please enter it again.";
+  }
+}
+
+const bill = await fetch(`${apiUrl}/accounts/${encodeURIComponent(context.account)}/bill`, {
+  headers: { authorization },
+});
+if (!bill.ok) throw new Error(`The bill answered ${bill.status}`);
+const { dueCents } = await bill.json();
+if (cents > dueCents) return notPaid(`only ${spoken(dueCents)} is due`);
+
+const card = await askCard();
+if (!card) return notPaid("no valid card number");
+const question = `Shall I charge ${spoken(cents)} to the card ending in ${card.slice(-4)}?`;
+if (!/^\s*yes\b/i.test(await reply(question, { address: "confirm" }))) {
+  return notPaid("the caller did not agree");
+}
+
+const res = await fetch(`${apiUrl}/payments`, {
+  method: "POST",
+  headers: {
+    authorization,
+    "content-type": "application/json",
+    // With this header, a worker may send the request again if another died waiting for it.
+    "idempotency-key": call.idempotencyKey,
+  },
+  body: JSON.stringify({ account: context.account, cents, card }),
+});
+if (res.status === 402) return notPaid("the card was declined");
+if (!res.ok) throw new Error(`The payment answered ${res.status}`);
+const { id } = await res.json();
+return {
+  response: { paid: true, amount: spoken(cents), reference: id },
+  contextAdditions: { paymentId: id },
+  event: "Paid",
+};

@@ -1,0 +1,5 @@
+name: Start Billing
+description: Call this when the caller asks about a bill or wants to pay.
+emittedEvents: [BillingStarted]
+source: |
+  return { event: "BillingStarted" };

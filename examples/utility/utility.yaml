@@ -1,0 +1,182 @@
+name: Utility
+description: A gas company's phone line. It takes payments, books visits and reacts to a leak.
+start: greeting
+startContext: [callerNumber]
+onStart: [lookup_caller]
+onEnd: [write_note]
+idleTimeoutMs: 300000
+functions:
+  - functions/lookup_caller.yaml
+  - functions/verify_caller.yaml
+  - functions/start_billing.yaml
+  - functions/start_booking.yaml
+  - functions/get_bill.yaml
+  - functions/pay_bill.yaml
+  - functions/book_visit.yaml
+  - functions/report_leak.yaml
+  - functions/write_note.yaml
+
+global:
+  transitions:
+    - to: [gas_leak, 10]
+      when: {matches: '\b(smell\w*|leak\w*|hiss\w*)\b.{0,40}\bgas\b|\bgas\b.{0,40}\b(smell|leak|hiss)|rotten eggs?', ignoreCase: true}
+      interrupts: true
+    - to: [handover, 5]
+      when: {matches: '\b(operator|human|representative)\b', ignoreCase: true}
+      interrupts: true
+    - {event: FunctionFailed, to: handover}
+
+states:
+  greeting:
+    thought: >-
+      Greet the caller. Ask for their ZIP code and the last four digits of their account number, and
+      verify them. If their phone number is not known, ask for the whole account number.
+    functions: [verify_caller]
+    transitions:
+      - {event: Verified, to: menu}
+      - {event: LockedOut, to: handover}
+      # The caller can still be verified by account number.
+      - {event: FunctionFailed, function: lookup_caller, to: greeting}
+  menu:
+    thought: Find out whether the caller wants help with a bill or needs a visit.
+    functions: [start_billing, start_booking]
+    transitions:
+      - &billing {event: BillingStarted, to: billing}
+      - &booking {event: BookingStarted, to: booking}
+      - &goodbye {to: goodbye, when: {matches: '\b(good)?bye\b|that.s all', ignoreCase: true}}
+  billing:
+    thought: >-
+      Explain the latest bill, and offer to take a payment. Never ask for the card yourself: the
+      payment function does.
+    functions: [get_bill, pay_bill]
+    transitions:
+      - {event: Paid, to: anything_else}
+      - {event: FunctionFailed, function: pay_bill, to: payment_unsure}
+      - *booking
+      - *goodbye
+  booking:
+    thought: Find out whether it is for a repair or a meter reading, and book the visit.
+    functions: [book_visit]
+    transitions:
+      - {event: Booked, to: anything_else}
+      - *billing
+      - *goodbye
+  anything_else:
+    thought: Confirm what was done, with its reference, and ask whether there is anything else.
+    transitions:
+      - *billing
+      - *booking
+      - *goodbye
+      - {event: FunctionFailed, function: pay_bill, to: payment_unsure}
+  payment_unsure:
+    response: I could not confirm that payment, so please do not pay again. A colleague will check it with you now.
+    misc: {transferTo: billing_desk}
+    final: true
+  handover:
+    response: Let me put you through to a colleague.
+    misc: {transferTo: front_desk}
+    final: true
+  gas_leak:
+    # A processor's failure moves nothing, so the caller hears this whatever becomes of the report.
+    preResponse: {report: report_leak}
+    response: Leave the building now, and touch no switch or flame. I am putting you through to the emergency team.
+    misc: {transferTo: emergency}
+    final: true
+  goodbye:
+    response: Thank you for calling. Goodbye.
+    final: true
+
+tests:
+  - name: takes a payment from a known caller
+    context: &known {callerNumber: "+15550100"}
+    staticParameters: &static {apiUrl: "https://utility.example.com", apiKey: example-key}
+    mocks:
+      - &found {url: "https://utility.example.com/callers", body: {account: "20041234"}}
+      - &right {method: POST, url: "https://utility.example.com/verifications", body: {verified: true, name: Ada}}
+      - &bill {url: "https://utility.example.com/accounts/20041234/bill", body: {dueCents: 8420, dueDate: "2030-01-15", therms: 61}}
+      - {method: POST, url: "https://utility.example.com/payments", status: 201, body: {id: P-1}}
+      - &noted {method: POST, url: "https://utility.example.com/notes", status: 201}
+    steps:
+      - expect: {state: greeting, functions: [verify_caller], context: {candidate: "20041234"}}
+      - {call: pay_bill, expect: {errors: {pay_bill: not_available}}}
+      - &verify {call: verify_caller, parameters: {zip: "01234", account: "1234"}, expect: {state: menu}}
+      - &bills {call: start_billing, expect: {state: billing}}
+      - {call: get_bill, expect: {result: {response: {due: $84.20}}}}
+      - &pay {call: pay_bill, parameters: {dollars: 84.2}, expect: {result: {reply: {secret: true}}}}
+      - {text: 4242 4242 4242 4241, expect: {response: "That is not a card number. Please enter it again."}}
+      - &card {text: 4242 4242 4242 4242, expect: {response: "Shall I charge $84.20 to the card ending in 4242?"}}
+      - {text: "yes", expect: {state: anything_else, context: {paymentId: P-1}}}
+      - {text: "That's all, thanks", expect: {state: goodbye, ended: true, called: [write_note]}}
+
+  - name: hands over after three wrong tries
+    context: *known
+    staticParameters: *static
+    mocks:
+      - *found
+      - {method: POST, url: "https://utility.example.com/verifications", body: {verified: false}}
+      - *noted
+    steps:
+      - {call: verify_caller, parameters: &wrong {zip: "99999", account: "1234"}, expect: {result: {response: {triesLeft: 2}}}}
+      - {call: verify_caller, parameters: *wrong, expect: {state: greeting}}
+      - {call: verify_caller, parameters: *wrong, expect: {state: handover, ended: true, context: {account: null}}}
+
+  - name: books a visit for a caller whose number is not known
+    context: {callerNumber: "+15550199"}
+    staticParameters: *static
+    mocks:
+      - {url: "https://utility.example.com/callers", status: 404}
+      - *right
+      - url: https://utility.example.com/slots
+        body: [{id: s1, label: Monday morning}, {id: s2, label: Tuesday afternoon}]
+      - {method: POST, url: "https://utility.example.com/visits", status: 201, body: {id: V-1}}
+    steps:
+      - expect: {result: {response: {known: false}}}
+      - {call: verify_caller, parameters: {zip: "01234", account: "20041234"}, expect: {state: menu}}
+      - {call: start_booking, expect: {state: booking}}
+      - {call: book_visit, parameters: {reason: repair}, expect: {response: "Say 1 for Monday morning, or 2 for Tuesday afternoon."}}
+      - {text: number 2, expect: {response: "Tuesday afternoon. Shall I book it?"}}
+      - {text: "Yes, please", expect: {state: anything_else, context: {visitId: V-1}}}
+
+  - name: drops a payment for a gas leak
+    context: *known
+    staticParameters: *static
+    mocks:
+      - *found
+      - *right
+      - *bill
+      - {method: POST, url: "https://utility.example.com/leaks", status: 201, body: {id: L-1}}
+      - *noted
+    steps:
+      - *verify
+      - *bills
+      - *pay
+      - *card
+      - text: Wait, I smell gas
+        expect: {state: gas_leak, ended: true, misc: {transferTo: emergency}, context: {leakId: L-1, paymentId: null}}
+
+  - name: warns of a leak even when the company's API is down
+    context: *known
+    staticParameters: *static
+    mocks:
+      - {url: "https://utility.example.com/callers", status: 503}
+      - {method: POST, url: "https://utility.example.com/leaks", status: 503}
+      - *noted
+    steps:
+      - expect: {state: greeting, errors: {lookup_caller: exception}}
+      - {text: There is a gas leak, expect: {state: gas_leak, errors: {report_leak: exception}}}
+
+  - name: does not invite a second payment when the first is in doubt
+    context: *known
+    staticParameters: *static
+    mocks:
+      - *found
+      - *right
+      - *bill
+      - {method: POST, url: "https://utility.example.com/payments", status: 502}
+      - *noted
+    steps:
+      - *verify
+      - *bills
+      - *pay
+      - *card
+      - {text: "yes", expect: {state: payment_unsure, ended: true, errors: {pay_bill: exception}}}
