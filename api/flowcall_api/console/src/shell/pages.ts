@@ -15,6 +15,13 @@ const BOTH: Role[] = ["author", "oncall"];
 
 export const PAGES: PageEntry[] = [
   {
+    path: "/functions",
+    title: "Functions",
+    roles: BOTH,
+    load: () => import("../functions/FunctionsPage"),
+  },
+  { path: "/functions/:id", roles: BOTH, load: () => import("../functions/FunctionPage") },
+  {
     path: "/changes",
     title: "Changes",
     roles: BOTH,

@@ -14,11 +14,13 @@ interface Props {
   actions?: ComponentChildren;
   /** A `drawer` slides in at the right. */
   shape?: "wide" | "drawer";
+  /** It holds edits, so Escape does not close it. */
+  keepOpen?: boolean;
   children: ComponentChildren;
 }
 
 /** Open for as long as it is rendered. The focus then goes back to where it was. */
-export function Dialog({ title, onClose, onSubmit, actions, shape, children }: Props) {
+export function Dialog({ title, onClose, onSubmit, actions, shape, keepOpen, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => {
@@ -27,7 +29,13 @@ export function Dialog({ title, onClose, onSubmit, actions, shape, children }: P
     return () => queueMicrotask(() => opener?.focus());
   }, []);
   return (
-    <dialog ref={dialog} class={shape} aria-labelledby={id} onClose={onClose}>
+    <dialog
+      ref={dialog}
+      class={shape}
+      aria-labelledby={id}
+      onClose={onClose}
+      onCancel={(event) => keepOpen && event.preventDefault()}
+    >
       <Form onSubmit={() => onSubmit?.()}>
         <header class="row spread">
           <h2 id={id}>{title}</h2>
@@ -40,7 +48,8 @@ export function Dialog({ title, onClose, onSubmit, actions, shape, children }: P
   );
 }
 
-interface ConfirmProps extends Pick<Props, "title" | "onClose" | "shape" | "children"> {
+interface ConfirmProps
+  extends Pick<Props, "title" | "onClose" | "shape" | "keepOpen" | "children"> {
   /** The button's text, which says what will happen. */
   verb: string;
   danger?: boolean;
@@ -63,8 +72,8 @@ export function Confirm({ verb, danger, action, children, ...dialog }: ConfirmPr
   );
   return (
     <Dialog {...dialog} onSubmit={run} actions={actions}>
-      {children}
       <ErrorNote error={error} />
+      {children}
     </Dialog>
   );
 }

@@ -5,7 +5,7 @@ interface Props<Value extends string> {
   label: string;
   options: Record<Value, ComponentChildren>;
   value: Value;
-  onValue(value: Value): void;
+  onValue(value: NoInfer<Value>): void;
 }
 
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };

@@ -1,0 +1,74 @@
+import { useMemo } from "preact/hooks";
+import { useAction } from "../api/hooks";
+import { merge } from "../shell/merge";
+import type { Draft } from "../shell/useDraft";
+import { Button } from "../ui/Button";
+import { Confirm, Dialog } from "../ui/Dialog";
+import { ErrorNote } from "../ui/States";
+import { Diff } from "./Diff";
+
+/** Shows when saving has met someone else's change. */
+export function ConflictDialog<T extends object>({
+  draft,
+  noun,
+}: {
+  draft: Draft<T>;
+  noun: string;
+}) {
+  const { conflict, base, document, closeConflict } = draft;
+  const theirs = conflict?.theirs?.document;
+  const both = useMemo(
+    () => theirs && merge(base.document, document, theirs),
+    [base, document, theirs],
+  );
+  const settle = useAction((how: () => Promise<unknown>) => how());
+  if (!conflict) return null;
+  const keep = (chosen: T) => () => settle.run(() => draft.saveOverConflict(chosen));
+  if (!theirs) {
+    return (
+      <Confirm
+        title={`This ${noun} has been deleted`}
+        verb="Save it again"
+        action={() => draft.saveOverConflict(document)}
+        onClose={closeConflict}
+      >
+        <p>Someone deleted it while you were editing. Saving brings it back with your edits.</p>
+      </Confirm>
+    );
+  }
+  const actions = (
+    <>
+      <Button onClick={() => settle.run(draft.discard)}>Discard mine</Button>
+      <Button onClick={keep(document)}>Overwrite theirs</Button>
+      {both ? (
+        <Button kind="primary" onClick={keep(both)}>
+          Keep both
+        </Button>
+      ) : (
+        <Button kind="primary" onClick={closeConflict}>
+          Keep editing
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Dialog
+      title={`This ${noun} has changed since you opened it`}
+      shape="wide"
+      onClose={closeConflict}
+      actions={actions}
+    >
+      <p>
+        Your edits are not saved yet.{" "}
+        {both
+          ? "The two sets of changes do not overlap, so both can be kept."
+          : "The two sets of changes overlap. Copy what you need of theirs, then overwrite."}
+      </p>
+      <ErrorNote error={settle.error} />
+      <h2>Their changes</h2>
+      <Diff before={base.document} after={theirs} />
+      <h2>Your changes</h2>
+      <Diff before={base.document} after={document} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,135 @@
+import type { EditorView } from "@codemirror/view";
+import { useRef, useState } from "preact/hooks";
+import { api, url } from "../api/client";
+import { useAction } from "../api/hooks";
+import type { Definition, FunctionDraft } from "../api/types";
+import { ConflictDialog } from "../code/ConflictDialog";
+import { go, linkHere, place } from "../shell/router";
+import { may } from "../shell/session";
+import { type Draft, useDraft } from "../shell/useDraft";
+import { Button } from "../ui/Button";
+import { MOD, useShortcut } from "../ui/keys";
+import { PageHeader } from "../ui/Page";
+import { ErrorNote, Note } from "../ui/States";
+import { Segments } from "../ui/Tabs";
+import { Declarations } from "./declarations/Declarations";
+import { FunctionMenu } from "./FunctionMenu";
+import { Standing } from "./Standing";
+import { type Ran, useFindings } from "./source/findings";
+import { SourcePane, showLine } from "./source/SourcePane";
+import { TestPane } from "./testing/TestPane";
+import { PublishDialog } from "./versions/PublishDialog";
+import { Versions } from "./versions/Versions";
+
+export type FunctionEdits = Draft<Definition>;
+
+export function Editor({ loaded }: { loaded: FunctionDraft }) {
+  const { id } = loaded;
+  const path = url`v1/functions/${id}`;
+  const [stored, setStored] = useState(loaded);
+  const note = (fresh: FunctionDraft) => {
+    setStored(fresh);
+    return { etag: fresh.etag, document: fresh.definition };
+  };
+  const read = async () => note(await api.get(path));
+  const draft = useDraft<Definition>(
+    `function.${id}`,
+    { etag: loaded.etag, document: loaded.definition },
+    {
+      read,
+      write: async (definition, headers) => note(await api.put(path, definition, { headers })),
+    },
+  );
+  const [publishing, setPublishing] = useState(false);
+  const [ran, setRan] = useState<Ran>();
+  const view = useRef<EditorView>(null);
+  const isAuthor = may("author");
+  const findings = useFindings(id, draft.document, isAuthor, ran);
+  const task = useAction((work: () => Promise<unknown>) => work());
+  const save = () => task.run(draft.save);
+  const publish = () => task.run(async () => setPublishing(!!(await draft.save())));
+  useShortcut("Mod+s", save);
+  const tab = place.value.query.get("tab") === "versions" ? "versions" : "editor";
+
+  const actions = (
+    <>
+      <Segments
+        label="View"
+        options={{ editor: "Editor", versions: "Versions" }}
+        value={tab}
+        onValue={(to) => go(linkHere({ tab: to === "editor" ? null : to, version: null }))}
+      />
+      {isAuthor && (
+        <>
+          <Button
+            class="button save"
+            title={`${MOD}S`}
+            disabled={!draft.dirty}
+            busy={task.busy}
+            onClick={save}
+          >
+            {draft.dirty ? "Save" : "Saved"}
+          </Button>
+          <Button kind="primary" disabled={!draft.dirty && !stored.unpublished} onClick={publish}>
+            Publish
+          </Button>
+        </>
+      )}
+      <FunctionMenu stored={stored} draft={draft} refresh={read} />
+    </>
+  );
+  const badges = (
+    <>
+      <Standing of={stored} />
+      {draft.dirty && <span class="hint warn">Unsaved edits</span>}
+    </>
+  );
+  return (
+    <div class="workspace">
+      <PageHeader
+        parent={["Functions", "/functions"]}
+        title={draft.document.name || id}
+        badges={badges}
+        actions={actions}
+      />
+      <ErrorNote error={task.error} />
+      {draft.restored && (
+        <Note
+          tone="accent"
+          action={
+            <Button small onClick={() => task.run(draft.discard)}>
+              Discard them
+            </Button>
+          }
+        >
+          The edits that you had not saved are back.
+        </Note>
+      )}
+      {!isAuthor && (
+        <Note>Your key can read and disable this function. Editing needs an author key.</Note>
+      )}
+      <div class="function-panes" hidden={tab !== "editor"}>
+        <Declarations id={id} draft={draft} readOnly={!isAuthor} />
+        <SourcePane draft={draft} findings={findings} readOnly={!isAuthor} viewRef={view} />
+        {isAuthor && (
+          <TestPane
+            id={id}
+            draft={draft}
+            onRan={setRan}
+            showLine={(line) => showLine(view.current, line)}
+          />
+        )}
+      </div>
+      {tab === "versions" && <Versions stored={stored} draft={draft} refresh={read} />}
+      {publishing && (
+        <PublishDialog
+          stored={stored}
+          saved={draft.base}
+          refresh={read}
+          onClose={() => setPublishing(false)}
+        />
+      )}
+      <ConflictDialog draft={draft} noun="function" />
+    </div>
+  );
+}

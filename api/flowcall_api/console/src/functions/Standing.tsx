@@ -1,0 +1,14 @@
+import type { FunctionSummary } from "../api/types";
+import { Badge } from "../ui/Badge";
+
+/** What calls of a function get. */
+export function Standing({ of }: { of: FunctionSummary }) {
+  return (
+    <>
+      {of.disabled && <Badge tone="bad">Disabled</Badge>}
+      {of.published === null && <Badge>Not published</Badge>}
+      {of.published !== null && !of.disabled && <Badge tone="ok">v{of.published} live</Badge>}
+      {of.published !== null && of.unpublished && <Badge>Draft differs</Badge>}
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import { useGet } from "../../api/hooks";
+import type { FunctionSummary } from "../../api/types";
+import { Field, TextArea, TextInput } from "../../ui/Form";
+import type { FunctionEdits } from "../Editor";
+import { Advanced } from "./Advanced";
+import { Events } from "./Events";
+import { SchemaSection, type Suggestion } from "./SchemaSection";
+import { fieldsOf } from "./schemas";
+
+export interface SectionProps {
+  draft: FunctionEdits;
+  readOnly: boolean;
+}
+
+function contextKeys(functions: FunctionSummary[]): Suggestion[] {
+  const keys = functions.flatMap((one) =>
+    fieldsOf(one.emittedContextAdditions).map(({ name, schema }) => ({
+      name,
+      schema,
+      from: one.name,
+    })),
+  );
+  return keys.filter((key, at) => keys.findIndex(({ name }) => name === key.name) === at);
+}
+
+export function Declarations({ id, ...section }: SectionProps & { id: string }) {
+  const { draft, readOnly } = section;
+  const list = useGet<{ functions: FunctionSummary[] }>(readOnly ? null : "v1/functions");
+  const others = list.data?.functions.filter((one) => one.id !== id) ?? [];
+  const { name, description = "" } = draft.document;
+  return (
+    <section class="pane declarations" aria-label="Definition">
+      <header class="row spread">
+        <h2>Definition</h2>
+        <code class="muted clip">{id}</code>
+      </header>
+      <div class="pane-body">
+        <fieldset class="stack tight declaration" disabled={readOnly}>
+          <Field label="Name" error={name ? null : "A function needs a name."}>
+            <TextInput
+              maxLength={200}
+              value={name}
+              onValue={(text) => draft.change({ name: text })}
+            />
+          </Field>
+          <Field label="Description">
+            <TextArea
+              placeholder="Tells the agent when to call it"
+              value={description}
+              onValue={(text) => draft.change({ description: text || undefined })}
+            />
+          </Field>
+        </fieldset>
+        <SchemaSection
+          {...section}
+          under="parameters"
+          title="Parameters"
+          noun="parameter"
+          hint="What the agent passes."
+        />
+        <SchemaSection
+          {...section}
+          under="contextParameters"
+          title="Context parameters"
+          noun="context parameter"
+          hint="Values of the conversation, hidden from the agent."
+          suggestions={contextKeys(others)}
+        />
+        <SchemaSection
+          {...section}
+          under="staticParameters"
+          title="Static parameters"
+          noun="static parameter"
+          hint="Set for each flow, such as URLs and keys."
+        />
+        <SchemaSection
+          {...section}
+          under="emittedContextAdditions"
+          title="Emitted context additions"
+          noun="context addition"
+          hint="What it adds to the conversation."
+        />
+        <Events
+          {...section}
+          suggestions={[...new Set(others.flatMap((one) => one.emittedEvents ?? []))]}
+        />
+        <Advanced {...section} />
+      </div>
+    </section>
+  );
+}

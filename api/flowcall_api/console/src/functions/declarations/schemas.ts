@@ -1,0 +1,83 @@
+/** Edits of a declaration that leave alone whatever the form does not show. */
+import { changed, isObject } from "../../api/json";
+import type { Definition, Schema } from "../../api/types";
+import { JSON_OR_TEXT, TEXT } from "../../ui/ValueInput";
+
+export type Declared =
+  "parameters" | "contextParameters" | "staticParameters" | "emittedContextAdditions";
+
+export interface SchemaField {
+  name: string;
+  schema: Schema;
+  required: boolean;
+}
+
+/** Safe on a schema that is still being typed. */
+export function fieldsOf(schema: Schema | undefined): SchemaField[] {
+  return Object.entries(isObject(schema?.properties) ? schema.properties : {}).map(
+    ([name, field]) => ({
+      name,
+      schema: isObject(field) ? field : {},
+      required: requiredOf(schema).includes(name),
+    }),
+  );
+}
+
+const requiredOf = (schema?: Schema) => (Array.isArray(schema?.required) ? schema.required : []);
+
+export const declares = (schema: Schema | undefined, name: string) =>
+  fieldsOf(schema).some((field) => field.name === name);
+
+/** Puts `field` in the place of the one called `name`, or last. Null removes that one. */
+export function withField(
+  schema: Schema | undefined,
+  name: string,
+  field: SchemaField | null,
+): Schema | undefined {
+  const entries = Object.entries(isObject(schema?.properties) ? schema.properties : {});
+  const at = entries.findIndex(([other]) => other === name);
+  entries.splice(
+    at < 0 ? entries.length : at,
+    1,
+    ...(field ? [[field.name, field.schema] as [string, Schema]] : []),
+  );
+  const kept = field?.required ? [field.name] : [];
+  const required = new Set([
+    ...requiredOf(schema).flatMap((other) => (other === name ? kept : [other])),
+    ...kept,
+  ]);
+  const next = changed(schema ?? {}, {
+    properties: entries.length ? Object.fromEntries(entries) : undefined,
+    required: required.size ? [...required] : undefined,
+  });
+  return Object.keys(next).length ? next : undefined;
+}
+
+export const typeOf = (schema: Schema) => [schema.type ?? "any"].flat().join(" | ");
+
+export const notationOf = (schema: Schema) =>
+  [schema.type].flat().includes("string") ? TEXT : JSON_OR_TEXT;
+
+export function schemaFor(value: unknown): Schema {
+  if (value === null || value === undefined) return {};
+  return { type: Array.isArray(value) ? "array" : typeof value };
+}
+
+/** A name that the source uses, and where it would be declared. */
+export interface Undeclared {
+  under: Declared | "emittedEvents";
+  name: string;
+  schema?: Schema;
+}
+
+export function isDeclared(definition: Definition, { under, name }: Undeclared) {
+  if (under === "emittedEvents") return !!definition.emittedEvents?.includes(name);
+  return declares(definition[under], name);
+}
+
+export function declaring(definition: Definition, missing: Undeclared): Partial<Definition> {
+  const { under, name, schema = {} } = missing;
+  if (isDeclared(definition, missing)) return {};
+  if (under === "emittedEvents") return { [under]: [...(definition[under] ?? []), name] };
+  return { [under]: withField(definition[under], name, { name, schema, required: false }) };
+}

@@ -1,0 +1,162 @@
+import { Circle, CircleCheck, CircleX, FlaskConical, Play } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { api, url } from "../../api/client";
+import { useAction } from "../../api/hooks";
+import { isObject, pretty } from "../../api/json";
+import type { Definition, SavedTest, Verdict } from "../../api/types";
+import { JsonText, parseJson } from "../../code/JsonEditor";
+import { Outcome, Part } from "../../runs/Outcome";
+import { Button } from "../../ui/Button";
+import { Confirm } from "../../ui/Dialog";
+import { Json } from "../../ui/Json";
+import { Empty, ErrorNote, Note } from "../../ui/States";
+import type { FunctionEdits } from "../Editor";
+import type { TestAnswer } from "./useRun";
+
+export function useSavedTests(id: string, definition: Definition) {
+  const [last, setLast] = useState<{ definition: Definition; verdicts: Verdict[] }>();
+  const action = useAction(async () => {
+    const { tests } = await api.post<TestAnswer>(url`v1/functions/${id}/test`, { definition });
+    setLast({ definition, verdicts: tests });
+  });
+  return {
+    ...action,
+    verdicts: last?.verdicts,
+    isOutdated: !!last && last.definition !== definition,
+  };
+}
+
+interface Props {
+  draft: FunctionEdits;
+  saved: ReturnType<typeof useSavedTests>;
+  load(test: SavedTest): void;
+}
+
+export function SavedTests({ draft, saved, load }: Props) {
+  const tests = draft.document.tests ?? [];
+  const [open, setOpen] = useState<{ at: number; to: "edit" | "remove" }>();
+  const chosen = open && tests[open.at];
+  const onClose = () => setOpen(undefined);
+  const put = async (...replacement: SavedTest[]) => {
+    const next = tests.toSpliced(open?.at ?? 0, 1, ...replacement);
+    draft.change({ tests: next.length ? next : undefined });
+  };
+  if (tests.length === 0) {
+    return (
+      <Empty icon={FlaskConical} title="No saved tests">
+        Do a test run and choose Save as test. Saved tests run on mocks, and must pass before each
+        publish.
+      </Empty>
+    );
+  }
+  const { verdicts, isOutdated } = saved;
+  const passed = verdicts?.filter((verdict) => verdict.passed).length;
+  return (
+    <div class="pane-body stack">
+      <div class="row spread">
+        <p class="muted" role="status">
+          {verdicts
+            ? `${passed} of ${verdicts.length} passed${isOutdated ? " · edited since" : ""}`
+            : "They run on mocks: no request leaves."}
+        </p>
+        <Button icon={Play} busy={saved.busy} onClick={() => saved.run()}>
+          Run all
+        </Button>
+      </div>
+      <ErrorNote error={saved.error} />
+      <ul class="fields">
+        {tests.map((test, at) => {
+          const verdict = verdicts?.find(({ name }) => name === test.name);
+          return (
+            <li key={`${at} ${test.name}`}>
+              <details open={verdict?.passed === false}>
+                <summary class="row field-summary">
+                  <Mark verdict={verdict} />
+                  <span class="grow verbatim">{test.name}</span>
+                </summary>
+                <div class="field-form stack">
+                  {verdict?.problems.map((problem) => (
+                    <Note key={problem} tone="bad">
+                      {problem}
+                    </Note>
+                  ))}
+                  <div class="row">
+                    <Button small onClick={() => load(test)}>
+                      Use its inputs
+                    </Button>
+                    <Button small onClick={() => setOpen({ at, to: "edit" })}>
+                      Edit
+                    </Button>
+                    <Button small onClick={() => setOpen({ at, to: "remove" })}>
+                      Remove
+                    </Button>
+                  </div>
+                  {verdict ? (
+                    <Outcome result={verdict.result} requests={verdict.requests} />
+                  ) : (
+                    <Part title="Expects">
+                      <Json value={test.expect ?? {}} label="what it expects" />
+                    </Part>
+                  )}
+                </div>
+              </details>
+            </li>
+          );
+        })}
+      </ul>
+      {chosen && open.to === "edit" && <EditTest test={chosen} put={put} onClose={onClose} />}
+      {chosen && open.to === "remove" && (
+        <Confirm
+          title="Remove this test?"
+          verb="Remove"
+          danger
+          action={() => put()}
+          onClose={onClose}
+        >
+          <p>“{chosen.name}” will no longer run before a publish.</p>
+        </Confirm>
+      )}
+    </div>
+  );
+}
+
+function Mark({ verdict }: { verdict?: Verdict }) {
+  if (!verdict) return <Circle aria-label="Not run" />;
+  return verdict.passed ? (
+    <CircleCheck class="ok" aria-label="Passed" />
+  ) : (
+    <CircleX class="bad" aria-label="Failed" />
+  );
+}
+
+const notATest = (value: unknown) =>
+  !(isObject(value) && typeof value.name === "string") && "A test is a JSON object with a name.";
+
+function EditTest({
+  test,
+  put,
+  onClose,
+}: {
+  test: SavedTest;
+  put(test: SavedTest): Promise<void>;
+  onClose(): void;
+}) {
+  const [text, setText] = useState(pretty(test));
+  const apply = async () => {
+    const { value, error } = parseJson<SavedTest>(text, notATest);
+    if (!value) throw new Error(error);
+    await put(value);
+  };
+  return (
+    <Confirm
+      title="Edit the test"
+      verb="Apply"
+      shape="wide"
+      action={apply}
+      onClose={onClose}
+      keepOpen={text !== pretty(test)}
+    >
+      <JsonText label="The test as JSON" text={text} onText={setText} />
+    </Confirm>
+  );
+}

@@ -1,0 +1,74 @@
+import { useState } from "preact/hooks";
+import { ApiError, api, hasStatus, url } from "../../api/client";
+import { useGet } from "../../api/hooks";
+import type { Definition, Verdict } from "../../api/types";
+import { Diff } from "../../code/Diff";
+import type { Stored } from "../../shell/useDraft";
+import { Confirm } from "../../ui/Dialog";
+import { plural } from "../../ui/format";
+import { Loaded, Note } from "../../ui/States";
+import { toast } from "../../ui/Toasts";
+import type { FunctionProps } from "../FunctionMenu";
+
+interface Props extends Pick<FunctionProps, "stored" | "refresh"> {
+  saved: Stored<Definition>;
+  onClose(): void;
+}
+
+export function PublishDialog({ stored, saved, refresh, onClose }: Props) {
+  const { id, published, disabled } = stored;
+  const live = useGet<{ definition: Definition }>(
+    published ? url`v1/functions/${id}/versions/${published}` : null,
+  );
+  const [failed, setFailed] = useState<Verdict[]>([]);
+  const tests = saved.document.tests?.length ?? 0;
+  const publish = async () => {
+    try {
+      const headers = { "if-match": saved.etag };
+      const { version } = await api.post<{ version: number }>(
+        url`v1/functions/${id}/publish`,
+        {},
+        { headers },
+      );
+      await refresh();
+      toast(`Published v${version}.`);
+    } catch (error) {
+      const verdicts = (error instanceof ApiError && error.members.tests) || [];
+      setFailed((verdicts as Verdict[]).filter(({ passed }) => !passed));
+      if (!hasStatus(error, 412)) throw error;
+      throw new Error(
+        "Nothing was published: someone has saved another draft. Reload the page to see it.",
+      );
+    }
+  };
+  return (
+    <Confirm
+      title={`Publish ${id}`}
+      verb="Publish"
+      shape={published ? "wide" : undefined}
+      action={publish}
+      onClose={onClose}
+    >
+      <p>
+        New calls get this draft at once{published && `, in place of v${published}`}.{" "}
+        {tests ? `Its ${plural(tests, "saved test")} must pass first.` : "It has no saved tests."}
+      </p>
+      {disabled && (
+        <Note tone="warn">The function is disabled, and stays so until you enable it.</Note>
+      )}
+      {failed.map(({ name, problems }) => (
+        <Note key={name} tone="bad">
+          <span class="strong">{name}</span>
+          {problems.map((problem) => (
+            <p key={problem}>{problem}</p>
+          ))}
+        </Note>
+      ))}
+      {published && (
+        <Loaded from={live}>
+          {({ definition }) => <Diff before={definition} after={saved.document} />}
+        </Loaded>
+      )}
+    </Confirm>
+  );
+}

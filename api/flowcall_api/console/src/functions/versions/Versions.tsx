@@ -1,0 +1,170 @@
+import { GitCommitVertical } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { api, url, withQuery } from "../../api/client";
+import { useGet, useLoad, useMorePages } from "../../api/hooks";
+import type { Definition, Version } from "../../api/types";
+import { Diff } from "../../code/Diff";
+import { go, linkHere, place } from "../../shell/router";
+import { may } from "../../shell/session";
+import { Badge } from "../../ui/Badge";
+import { Button } from "../../ui/Button";
+import { Confirm } from "../../ui/Dialog";
+import { Select } from "../../ui/Form";
+import { ago, Time } from "../../ui/format";
+import { Empty, Loaded, More, Note } from "../../ui/States";
+import { toast } from "../../ui/Toasts";
+import type { FunctionProps } from "../FunctionMenu";
+
+type VersionPage = { versions: Version[]; next: number | null };
+
+/** A version's definition, or for 0 an empty one. */
+function useVersion(id: string, version: number | null) {
+  const path = url`v1/functions/${id}/versions/${version ?? 0}`;
+  return useLoad(version === null ? null : path, async (signal) =>
+    version
+      ? (await api.get<{ definition: Definition }>(path, { signal })).definition
+      : ({} as Definition),
+  );
+}
+
+export function Versions(props: FunctionProps) {
+  const { id, published, latest, unpublished } = props.stored;
+  const path = url`v1/functions/${id}/versions`;
+  const first = useGet<VersionPage>(withQuery(path, { before: (latest ?? 0) + 1 }));
+  const more = useMorePages(first.data, (before) => withQuery(path, { before }));
+  const versions = more.pages.flatMap((page) => page.versions);
+  if (!latest) {
+    return (
+      <Empty icon={GitCommitVertical} title="No versions yet">
+        Each publish makes a version that never changes. You can compare them here, and go back to
+        any.
+      </Empty>
+    );
+  }
+  const hasDraft = unpublished || props.draft.dirty;
+  const asked = Number.parseInt(place.value.query.get("version") ?? "", 10);
+  const chosen = asked || (hasDraft ? null : published);
+  return (
+    <div class="version-panes">
+      <nav class="pane" aria-label="Versions">
+        <div class="pane-body">
+          <Loaded from={first}>
+            {() => (
+              <ul class="versions">
+                {hasDraft && (
+                  <li>
+                    <a href={linkHere({ version: null })} aria-current={chosen === null}>
+                      <strong>Draft</strong>
+                      <span class="hint">
+                        {props.draft.dirty ? (
+                          "With unsaved edits"
+                        ) : (
+                          <>
+                            Saved <Time at={props.stored.savedAt} as={ago} />
+                          </>
+                        )}
+                      </span>
+                    </a>
+                  </li>
+                )}
+                {versions.map(({ version, createdAt, createdBy }) => (
+                  <li key={version}>
+                    <a href={linkHere({ version })} aria-current={chosen === version}>
+                      <span class="row">
+                        <strong>v{version}</strong>
+                        {version === published && <Badge tone="ok">Live</Badge>}
+                      </span>
+                      <span class="hint">
+                        <Time at={createdAt} as={ago} />
+                        {createdBy && ` · ${createdBy}`}
+                      </span>
+                    </a>
+                  </li>
+                ))}
+              </ul>
+            )}
+          </Loaded>
+          <More from={more}>Show older versions</More>
+        </div>
+      </nav>
+      <Comparison key={chosen ?? "draft"} {...props} chosen={chosen} versions={versions} />
+    </div>
+  );
+}
+
+function Comparison({
+  stored,
+  draft,
+  refresh,
+  chosen,
+  versions,
+}: FunctionProps & { chosen: number | null; versions: Version[] }) {
+  const { id, published } = stored;
+  const [picked, setPicked] = useState<number>();
+  const against = picked ?? (chosen ? chosen - 1 : (published ?? 0));
+  const [before, after] = [useVersion(id, against), useVersion(id, chosen)];
+  const [open, setOpen] = useState<"switch" | "restore">();
+  const live = useVersion(id, open === "switch" ? (published ?? 0) : null);
+  const onClose = () => setOpen(undefined);
+  const verb = `${published && chosen && chosen < published ? "Roll back to" : "Publish"} v${chosen}`;
+  const switchTo = async () => {
+    await api.post(url`v1/functions/${id}/rollback`, { version: chosen });
+    await refresh();
+    toast(`v${chosen} is live.`);
+  };
+  const restore = async () => {
+    if (after.data) draft.replace(after.data);
+    go(linkHere({ tab: null, version: null }));
+  };
+  const others = versions.filter(({ version }) => version !== chosen);
+  const diffTo = (definition: Definition) => (
+    <Loaded from={before}>{(old) => <Diff before={old} after={definition} />}</Loaded>
+  );
+  return (
+    <section class="pane" aria-label="Comparison">
+      <div class="pane-body stack">
+        <div class="row wrap">
+          <h2>{chosen ? `Version ${chosen}` : "Draft"}</h2>
+          <span class="muted">compared with</span>
+          <Select
+            aria-label="Compared with"
+            options={[
+              ...others.map(({ version }): [string, string] => [`${version}`, `v${version}`]),
+              ["0", "nothing"],
+            ]}
+            value={String(against)}
+            onValue={(to) => setPicked(Number(to))}
+          />
+          <span class="grow" />
+          {may("author") && chosen && after.data && (
+            <>
+              <Button onClick={() => setOpen("restore")}>Copy into the editor</Button>
+              {chosen !== published && <Button onClick={() => setOpen("switch")}>{verb}</Button>}
+            </>
+          )}
+        </div>
+        {chosen ? <Loaded from={after}>{diffTo}</Loaded> : diffTo(draft.document)}
+      </div>
+      {open === "switch" && (
+        <Confirm title={`${verb}?`} verb={verb} shape="wide" action={switchTo} onClose={onClose}>
+          <p>
+            New calls get v{chosen} at once. The draft stays as it is. For callers, this is what
+            changes:
+          </p>
+          <Loaded from={live}>{(old) => <Diff before={old} after={after.data ?? {}} />}</Loaded>
+        </Confirm>
+      )}
+      {open === "restore" && (
+        <Confirm
+          title={`Copy v${chosen} into the editor?`}
+          verb="Copy"
+          action={restore}
+          onClose={onClose}
+        >
+          <p>It replaces what the editor holds. Nothing is stored until you save.</p>
+          {draft.dirty && <Note tone="warn">Your unsaved edits will be lost.</Note>}
+        </Confirm>
+      )}
+    </section>
+  );
+}
