@@ -30,18 +30,13 @@ def talk_in_json(chat: Chat) -> None:
 
 def talk_in_terminal(chat: Chat) -> None:
     say(_HELP, "dim")
-    answer, is_secret = chat.start(), False
+    answer = chat.start()
     print_rows(_rows(answer, None))
     while not answer.ended:
         before = answer
         reply = (answer.result or {}).get("reply") or {}
-        # A refused call leaves the question standing.
-        refusal = (answer.result or {}).get("error") or {}
-        is_secret = bool(reply.get("secret")) or (
-            is_secret and refusal.get("code") in ("reply_pending", "not_available")
-        )
         try:
-            answer = chat.step(_ask(is_secret=is_secret))
+            answer = chat.step(_ask(is_secret=bool(reply.get("secret"))))
         except ConflictError:
             say("The conversation ended while it was idle.", "dim")
             return
@@ -65,6 +60,8 @@ def _ask(*, is_secret: bool) -> Any:
         say("[secret]" if is_secret else line)
     if line == "/end":
         return {"end": True}
+    if is_secret:
+        return {"text": line}
     if line.startswith("/"):
         name, _, parameters = line[1:].partition(" ")
         return {"call": name, "parameters": _read(parameters or "{}", "What follows the name")}

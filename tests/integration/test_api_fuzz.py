@@ -26,6 +26,10 @@ def furnish(api):
     """So that some requests find what they name."""
     api.deployment.publish({"name": "known", "source": "return { response: 1 };"})
     ok(api.engine.post("/v1/calls", json={"id": "known", "function": "known"}))
+    flow = {"name": "known", "start": "a", "states": {"a": {"functions": ["known"]}}}
+    assert api.author.put("/v1/flows/known", json=flow).is_success
+    start = {"id": "first", "start": {"flow": "known"}}
+    ok(api.engine.post("/v1/conversations/known/steps", json=start))
 
 
 @pytest.mark.timeout(600)

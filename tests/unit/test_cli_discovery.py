@@ -61,12 +61,14 @@ def test_a_broken_definition_is_never_passed_over(tmp_path, files):
 
 
 def test_functions_and_flows_are_told_apart_and_found_once(tmp_path):
-    files = {"a/greet.YML": GOOD, "one.yaml": "states: {a: {}}", "two.json": '{"topics": {}}'}
+    two = '{"name": "two", "start": ["t", "a"], "topics": {"t": {"states": {"a": {}}}}}'
+    one = "{name: one, start: a, states: {a: {}}}"
+    files = {"a/greet.YML": GOOD, "one.yaml": one, "two.json": two}
     write(tmp_path, {**files, "notes.yaml": "a: 1"})
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     found = discover([tmp_path, tmp_path / "a" / "greet.YML"])
     assert [one.definition.id for one in found.functions] == ["greet"]
-    assert [flow.path.name for flow in found.flow_files] == ["one.yaml", "two.json"]
+    assert [flow.path.name for flow in found.flows] == ["one.yaml", "two.json"]
     assert (found.passed_over, found.broken) == ([tmp_path / "notes.yaml"], [])
 
 

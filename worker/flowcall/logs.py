@@ -27,7 +27,8 @@ def embedded_log() -> FilteringBoundLogger:
     return logger
 
 
-def configure_logging(settings: Settings) -> None:
+def configure_logging(settings: Settings, *, errors_only: bool = False) -> None:
+    """`errors_only` is for a command that shows warnings in its own way."""
     processors: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", key="time"),
@@ -41,9 +42,10 @@ def configure_logging(settings: Settings) -> None:
         processors += [_escape_controls, console]
     else:
         processors.append(_render_json)
+    level = logging.ERROR if errors_only else logging.INFO
     structlog.configure(
         processors=processors,
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
         cache_logger_on_first_use=True,
     )

@@ -37,7 +37,7 @@ def command(
         flow = flow.with_static_parameters(_read_static(static, flow.id))
     given = {} if context is None else read_object("--context", context)
     settings = with_local_key(load_settings())
-    configure_logging(settings)
+    configure_logging(settings, errors_only=True)
     with chat_session(flow, given, settings) as chat, contextlib.suppress(KeyboardInterrupt):
         (talk_in_json if as_json else talk_in_terminal)(chat)
 

@@ -31,7 +31,7 @@ def command(
     from flowcall_cli.suite_reports import print_passed_over, print_suites
 
     settings = load_settings()
-    configure_logging(settings)
+    configure_logging(settings, errors_only=True)
     parameters = read_static(static) if static else {}
     found = discover([folder], ignore=[static] if static else [])
     print_passed_over(found)

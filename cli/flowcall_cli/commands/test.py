@@ -45,7 +45,7 @@ def _run(found: "Found", paths: list[Path], junit: Path | None) -> int:
     from flowcall_cli.testing import run_suites
 
     settings = load_settings()
-    configure_logging(settings)
+    configure_logging(settings, errors_only=True)
     started = time.monotonic()
     suites = run_suites(found, settings)
     print_passed_over(found)

@@ -16,7 +16,7 @@ async function askCard() {
   for (let tries = 0; tries < 3; tries++) {
     const answer = await reply(question, { address: "card", secret: true, data: { keypad: true } });
     const digits = answer.replace(/\D/g, "");
-    if (/^\d{13,19}$/.test(digits) && passesLuhn(digits)) return digits;
+    if (/^\d{13,19}$/.test(digits) && passesLuhn(digits)) return mask(digits);
     question = "That is not a card number. Please enter it again.";
   }
 }

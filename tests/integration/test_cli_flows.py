@@ -1,0 +1,129 @@
+"""What the commands do with flows."""
+
+import json
+import re
+
+from tests.support.authoring import new_id
+from tests.support.http import ok
+from tests.support.incident import reaching
+from tests.support.utility import API_KEY, EXAMPLE, patient_copy
+
+FLOW = """\
+name: {name}
+start: a
+staticParameters: {{word: own, other: own}}
+states:
+  a: {{response: {{function: {name}_say}}}}
+functions:
+  - name: {name}_inline
+    source: return {{}}
+tests:
+  - name: greets
+    steps: [{{expect: {{response: {expected}}}}}]
+"""
+FUNCTION = """\
+name: {name}_say
+limits: {{timeoutMs: 60000}}
+staticParameters: {{properties: {{word: {{type: string}}, other: {{type: string}}}}}}
+source: 'return {{ response: `{says} ${{staticParameters.word}} ${{staticParameters.other}}` }}'
+"""
+
+
+def write_project(folder, name, says, expected):
+    (folder / "flow.yaml").write_text(FLOW.format(name=name, expected=f"{expected} own own"))
+    (folder / "say.yaml").write_text(FUNCTION.format(name=name, says=says))
+
+
+def test_the_example_passes_its_conversation_tests(flowcall_here, tmp_path):
+    done = flowcall_here("test", patient_copy(tmp_path) / "utility.yaml")
+    assert done.returncode == 0, done.stdout
+    assert "flow utility: 6 tests" in done.stdout
+    assert "warning" not in done.stdout
+
+
+def test_the_chat_in_the_examples_readme(cli, company, tmp_path):
+    static = patient_copy(tmp_path) / "static.yaml"
+    static.write_text(static.read_text().replace("http://127.0.0.1:8100", company.url))
+    [typed] = re.findall(r"```text\n(.*?)```", (EXAMPLE / "README.md").read_text(), re.DOTALL)
+    options = ["--static", "static.yaml", "--context", '{"callerNumber": "+15550100"}']
+    stdin = f"/pay_bill {{oops\n{typed}".encode()
+    done = cli("chat", "utility.yaml", *options, stdin=stdin, allow_private="127.0.0.1")
+    assert done.returncode == 0, done.stderr
+    [complaint] = done.stderr.splitlines()
+    assert "cannot be read as JSON" in complaint
+    assert "agent     Leave the building now" in done.stdout
+    assert "4242 4242" not in done.stdout
+    assert API_KEY not in done.stdout
+    summary = "Verified. Paid (P-1). Reported a leak (L-1). Ended in gas_leak."
+    assert [note["summary"] for note in company.made["notes"]] == [summary]
+
+
+def test_chat_answers_each_json_line_with_one(cli, tmp_path):
+    states = {"a": {"transitions": [{"to": "b"}]}, "b": {"response": "bé"}}
+    (tmp_path / "f.json").write_text(json.dumps({"name": "F", "start": "a", "states": states}))
+    start = '{"start": {"flow": "f", "context": {"k": 1}}}'
+    lines = ['\ufeff{"text": "x"}', "", "nonsense", "[]", '{"end": true}', '{"text": "x"}', start]
+    done = cli("chat", "f.json", "--json", stdin="\r\n".join(lines).encode())
+    assert (done.returncode, done.stderr) == (0, "")
+    first, nonsense, array, end, late, anew = map(json.loads, done.stdout.splitlines())
+    assert (first["state"], first["response"], first["ended"]) == (["main", "b"], "bé", False)
+    assert first.keys() >= {"thought", "functions", "context", "misc", "result"}
+    codes = [each["error"]["code"] for each in (nonsense, array, late)]
+    assert codes == ["invalid_step", "invalid_step", "conflict"]
+    assert end["ended"]
+    assert (anew["state"], anew["context"]) == (["main", "a"], {"k": 1})
+
+
+def test_graph_draws_a_flow_and_a_bad_one_is_refused_with_each_line(flowcall_here, tmp_path):
+    drawn = flowcall_here("graph", EXAMPLE / "utility.yaml")
+    assert drawn.stdout.startswith("flowchart TD\n")
+    assert '|"BillingStarted"|' in drawn.stdout
+    (tmp_path / "bad.yaml").write_text("name: B\nstart: x\nstates:\n  a: {functions: [f]}\n")
+    for command in ("graph", "chat", "test"):
+        done = flowcall_here(command, "bad.yaml")
+        assert done.returncode == 2
+        assert re.findall(r"bad.yaml:(\d)", done.stdout + done.stderr) == ["2", "4"]
+
+
+def test_two_flows_cannot_share_an_id(flowcall_here, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.yaml").write_text("name: Same\nstart: a\nstates: {a: {}}")
+    done = flowcall_here("test")
+    assert done.returncode == 2
+    assert 'the id "same" is also that of a.yaml' in done.stdout
+
+
+def test_deploy_publishes_a_flow_and_retests_it_when_its_function_changes(
+    api, flowcall_here, tmp_path
+):
+    def deploy():
+        return flowcall_here("deploy", ".", "--static", "static.yaml", **reaching(api, "author"))
+
+    def greeting():
+        route = f"/v1/conversations/{new_id()}/steps"
+        return ok(api.engine.post(route, json={"start": {"flow": name}}))["response"]
+
+    name = new_id()
+    (tmp_path / "static.yaml").write_text(f"{name}: {{word: given}}")
+    write_project(tmp_path, name, "hello", "hello")
+    first = deploy()
+    assert f"flow {name}@1" in first.stdout, first.stderr
+    assert f"{name}_inline@1" in first.stdout
+    assert greeting() == "hello given own"
+    assert "0 changed, 3 unchanged" in deploy().stdout
+    write_project(tmp_path, name, "goodbye", "hello")
+    refused = deploy()
+    assert refused.returncode == 1
+    assert "greets  (flow.yaml:10)" in refused.stdout
+    assert greeting() == "hello given own"
+
+
+def test_dev_holds_a_function_back_until_its_flow_passes(background, tmp_path, tmp_path_factory):
+    write_project(tmp_path, "shop", "hello", "hello")
+    home = {"data_dir": tmp_path_factory.mktemp("home"), "redis_url": "", "sandbox_processes": 1}
+    dev = background("dev", "--port", "0", **home)
+    assert "flow shop@1" in dev.expect("Watching")
+    (tmp_path / "say.yaml").write_text(FUNCTION.format(name="shop", says="goodbye"))
+    dev.expect("shop_say stays as it was")
+    (tmp_path / "flow.yaml").write_text(FLOW.format(name="shop", expected="goodbye own own"))
+    assert "shop_say@2" in dev.expect("flow shop@2")
