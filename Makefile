@@ -42,7 +42,7 @@ $(MODEL): scripts/fetch_model.py | $(BIN)/uv
 demo: setup ## send an example through a private Redis and a worker
 	@$(BIN)/python examples/search_customer/demo.py
 
-bench: setup ## measure beside stock RQ workers; ARGS="--quick round_trip" picks
+bench: setup benchmarks/workerd/node_modules/.installed ## measure beside stock RQ workers and workerd; ARGS="--quick round_trip" picks
 	@$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: setup ## run mixed calls while workers, sandboxes and Redis are killed

@@ -1,11 +1,14 @@
-"""Prints each figure beside its target. Exits with 1 if a full run misses one."""
+"""Prints each figure by its target. Exits with 1 if a benchmark fails or a full run misses one."""
 
 import argparse
 import os
 import platform
 import sys
+import time
+import traceback
 from importlib import import_module
 
+from benchmarks.support.figures import Figure
 from benchmarks.support.rig import open_rig
 
 # Each is a module of this package with a docstring and `measure(rig)`, which yields figures.
@@ -14,6 +17,7 @@ BENCHMARKS = [
     "throughput",
     "waiting",
     "burst",
+    "embedded",
     "helpers",
     "runaways",
     "replies",
@@ -36,16 +40,37 @@ def main() -> int:
     )
     if arguments.quick:
         print("A quick run has too few calls for its figures to count.")
-    missed = 0
-    for name in arguments.names or BENCHMARKS:
-        benchmark = import_module(f"benchmarks.{name}")
-        print(f"\n{name}: {benchmark.__doc__.splitlines()[0]}", flush=True)
-        with open_rig(quick=arguments.quick) as rig:
-            for figure in benchmark.measure(rig):
-                print(figure, flush=True)
-                missed += figure.missed
-    print(f"\nTargets missed: {missed}")
-    return 1 if missed and not arguments.quick else 0
+    return run(arguments.names or BENCHMARKS, quick=arguments.quick)
+
+
+def run(names: list[str], *, quick: bool) -> int:
+    start = time.monotonic()
+    targets: list[tuple[str, Figure]] = []
+    failed = []
+    for name in names:
+        began = time.monotonic()
+        try:
+            benchmark = import_module(f"benchmarks.{name}")
+            print(f"\n{name}: {benchmark.__doc__.splitlines()[0]}", flush=True)
+            with open_rig(quick=quick) as rig:
+                for figure in benchmark.measure(rig):
+                    print(figure, flush=True)
+                    if figure.judged:
+                        targets.append((name, figure))
+        except Exception:  # the others still give their figures
+            traceback.print_exc()
+            failed.append(name)
+        print(f"  (took {time.monotonic() - began:.0f} s)", flush=True)
+
+    print("\nEvery target:")
+    for name, figure in targets:
+        print(f"  {name:<12}{figure}")
+    for name in failed:
+        print(f"  {name:<12}  FAILED before its end")
+    missed = sum(figure.missed for _, figure in targets)
+    minutes = (time.monotonic() - start) / 60
+    print(f"\nTargets missed: {missed}. Benchmarks failed: {len(failed)}. {minutes:.1f} minutes.")
+    return 1 if failed or (missed and not quick) else 0
 
 
 if __name__ == "__main__":

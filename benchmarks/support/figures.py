@@ -16,6 +16,12 @@ class Figure:
     _: KW_ONLY
     at_most: float | None = None
     at_least: float | None = None
+    aim: float | None = None
+    """A hope of at most this much. Falling short of it fails no run."""
+
+    @property
+    def judged(self) -> bool:
+        return any(bound is not None for bound in (self.at_most, self.at_least, self.aim))
 
     @property
     def missed(self) -> bool:
@@ -27,6 +33,9 @@ class Figure:
         bounds = {"at most": self.at_most, "at least": self.at_least}
         if target := [f"{words} {bound:g}" for words, bound in bounds.items() if bound is not None]:
             line += f" target {', '.join(target)}: {'MISSED' if self.missed else 'met'}"
+        if self.aim is not None:
+            verdict = "reached" if self.value <= self.aim else "not reached"
+            line += f"{';' if target else ''} aim {self.aim:g}: {verdict}"
         return line.rstrip()
 
 
