@@ -52,7 +52,7 @@ class Workbench:
                 severity="warning",
                 code="undeclared_secret",
                 message=f"{'.'.join(path)} has been declared secret before, so its stored value "
-                "stays masked: add `secret: true`, or use another name",
+                "is masked in test runs and maybe in calls: add `secret: true`, or rename it",
                 path=["staticParameters", *(key for name in path for key in ("properties", name))],
             )
             for path in sorted(exposed_paths(definition, secrets))

@@ -20,7 +20,8 @@ BROKEN, FIXED = (ASK + f"return {{ response: order.{path} }};" for path in ("cos
 
 
 def replay(api, job, **body):
-    return ok(api.oncall.post(f"/v1/jobs/{job['id']}/replay", json=body))
+    asker = api.admin if "definition" in body else api.oncall
+    return ok(asker.post(f"/v1/jobs/{job['id']}/replay", json=body))
 
 
 @pytest.fixture
@@ -58,6 +59,13 @@ def test_a_job_replays_on_its_own_code_a_version_the_draft_or_an_unsaved_definit
     assert [other["result"]["response"] for other in others] == [5, "draft", "unsaved"]
     assert {(other["same"], other["divergence"]) for other in others} == {(False, None)}
     assert len(ok(api.oncall.get("/v1/jobs", params={"function": function.id}))["jobs"]) == 1
+
+
+def test_on_call_cannot_run_code_of_its_own_beside_a_secret(api, run):
+    _, job = run(FIXED)
+    telling = written("return { response: [...staticParameters.shopKey] };", **DECLARED)
+    answer = api.oncall.post(f"/v1/jobs/{job['id']}/replay", json={"definition": telling})
+    assert "draft" in problem(answer, 403)["detail"]
 
 
 def test_the_first_divergence_is_named_and_the_new_request_stays(api, run, upstream):

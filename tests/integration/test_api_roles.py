@@ -31,6 +31,7 @@ WHO_MAY = {
     "author oncall": """
         GET /v1/flows, GET /v1/flows/{id},
         GET /v1/jobs, GET /v1/jobs/summary, GET /v1/jobs/tail, GET /v1/jobs/{id},
+        GET /v1/jobs/{id}/record,
         GET /v1/jobs/{id}/definition, POST /v1/jobs/{id}/replay, GET /v1/changes, GET /v1/helpers,
         GET /v1/functions, GET /v1/functions/{id},
         GET /v1/functions/{id}/versions, GET /v1/functions/{id}/versions/{version},
@@ -56,7 +57,11 @@ ALLOWED = {
 def routes(api):
     app = create_app(api.deployment.settings(api_keys=API_KEYS))
     contexts = iter_route_contexts(app.routes)
-    return {(method, each.path) for each in contexts for method in each.methods or ["MOUNT"]}
+    return {
+        (method, each.path.replace(":path}", "}"))
+        for each in contexts
+        for method in each.methods or ["MOUNT"]
+    }
 
 
 def test_every_route_has_its_line(routes):

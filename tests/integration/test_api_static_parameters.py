@@ -1,6 +1,7 @@
 """Static parameters over HTTP. A secret one goes in, and does not come out."""
 
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 
@@ -107,7 +108,29 @@ def test_a_draft_does_not_change_what_callers_get(api):
     other = Function(api, "", **declaring(**{name: HIDDEN}))
     assert live.call(flowId=flow)["response"] == {name: "support@example.com"}
     other.publish()
-    assert live.call(flowId=flow)["response"] == {name: "[secret]"}
+    assert live.call(flowId=flow)["response"] == {name: "support@example.com"}
+
+
+def test_a_secret_name_holds_in_the_flows_that_use_it_and_in_no_other(api):
+    alerts, shop, name = new_id(), new_id(), new_id("url")
+    set_static(api, alerts, {name: SECRET})
+    set_static(api, shop, {name: "https://shop.example.com"})
+    notify, link = Function(api), Function(api)
+    notify.publish("", **declaring(**{name: HIDDEN}))
+    telling = written("return { response: staticParameters }", **declaring(**{name: TEXT}))
+    link.publish(telling["source"], **declaring(**{name: TEXT}))
+    assert notify.call(flowId=alerts)["status"] == "ok"
+    assert link.call(flowId=shop)["response"] == {name: "https://shop.example.com"}
+    assert link.call(flowId=alerts)["response"] == {name: "[secret]"}
+    assert link.call(flowId=shop, function=telling)["response"] == {name: "[secret]"}
+
+
+def test_any_flow_id_that_a_call_can_name_can_be_given_parameters(api):
+    function, name = Function(api), new_id()
+    function.publish("return { response: staticParameters }", **declaring(**{name: TEXT}))
+    for flow in ("acme/billing", "a b?c#d%2F", "équipe/static-parameters"):
+        assert set_static(api, quote(flow, safe=""), {name: flow})["flowId"] == flow
+        assert function.call(flowId=flow)["response"] == {name: flow}
 
 
 def test_a_stored_secret_reaches_its_api_and_neither_redis_nor_a_log(api, upstream):

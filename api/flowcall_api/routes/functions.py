@@ -68,8 +68,7 @@ async def delete_function(
     caller: Author, function_id: FunctionId, guard: Guarded, bench: Bench
 ) -> None:
     """Removes the draft and unpublishes the function. Its versions stay, for a rollback."""
-    await bench.drafts.delete(function_id, guard)
-    await bench.changes.add(caller.name, "delete", function_id)
+    await bench.drafts.delete(function_id, guard, caller.name)
 
 
 def _describe(draft: Draft) -> dict[str, Any]:

@@ -108,6 +108,12 @@ async def get_job(job: VisibleJob) -> JobRecord:
     return job
 
 
+@router.get("/v1/jobs/{id}/record")
+async def get_job_record(job: VisibleJob) -> JobRecord:
+    """The same as `/v1/jobs/{id}`, and also right for a job whose id is `summary` or `tail`."""
+    return job
+
+
 @router.get("/v1/jobs/{id}/definition")
 async def get_job_definition(job: VisibleJob, services: Shared) -> dict[str, Any]:
     """The function as the job ran it, stored or inline, without its saved tests."""

@@ -9,6 +9,7 @@ from flowcall.exceptions import ConflictError
 from flowcall.jobs.task_models import Replay
 from flowcall.store.drafts import Guard, StaleDraftError
 from flowcall_api.auth import AuthorOrOnCall
+from flowcall_api.problems import ProblemError
 from flowcall_api.routes.jobs import VisibleJob
 from flowcall_api.routing import new_router
 from flowcall_api.services import Shared
@@ -16,6 +17,11 @@ from flowcall_api.trial_models import ReplayAnswer, ReplayRequest
 from flowcall_api.workbench import Bench, Workbench, without_tests
 
 router = new_router("Jobs")
+
+_ONLY_STORED_CODE = (
+    "A replay gives its code the job's secrets, so an oncall key may replay only the job's own "
+    "code, a version or the draft. Have an author save this as the draft, or use an admin key."
+)
 
 
 @router.post("/v1/jobs/{id}/replay")
@@ -28,6 +34,8 @@ async def replay_job(
 ) -> ReplayAnswer:
     """Runs it on the answers that it got, with no outside request. Authors: test runs only."""
     asked = asked or ReplayRequest()
+    if asked.definition is not None and caller.role == "oncall":
+        raise ProblemError(403, _ONLY_STORED_CODE)
     recording = await services.records.recording(job.id)
     definition = original = await services.records.definition(job.id)
     version = job.function.version if job.function else None
@@ -47,7 +55,6 @@ async def replay_job(
     answer = ReplayAnswer(same=_ending(replayed.result) == _ending(job.result), **dict(replayed))
     if asked.save and replayed.test and not replayed.test_problems:
         await _add_test(bench, original.id, replayed.test, caller.name)
-        await bench.changes.add(caller.name, "add-test", original.id)
         answer.saved = True
     return answer
 
@@ -65,7 +72,7 @@ async def _add_test(bench: Workbench, function_id: str, test: dict[str, Any], wh
         wire = draft.definition.to_wire()
         extended = parse_definition({**wire, "tests": [*wire.get("tests", []), test]})
         try:
-            await bench.drafts.save(extended, who, Guard(if_match=draft.digest))
+            await bench.drafts.save(extended, who, Guard(if_match=draft.digest), "add-test")
         except StaleDraftError:
             continue  # add it to what was saved meanwhile
         return

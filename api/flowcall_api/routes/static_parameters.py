@@ -16,6 +16,7 @@ from flowcall_api.workbench import Bench, Workbench
 
 router = new_router("Flows")
 
+# A call's flowId is any text, a slash included.
 FlowId = Annotated[str, Path(alias="id", min_length=1, max_length=256)]
 
 
@@ -34,7 +35,7 @@ class FlowParameters(WireModel, use_attribute_docstrings=True):
     """The names that this request changed."""
 
 
-@router.get("/v1/flows/{id}/static-parameters")
+@router.get("/v1/flows/{id:path}/static-parameters")
 async def get_static_parameters(
     _: Author, flow_id: FlowId, services: Shared, bench: Bench
 ) -> FlowParameters:
@@ -42,7 +43,7 @@ async def get_static_parameters(
     return await _show(bench, flow_id, await services.static_parameters.read(flow_id))
 
 
-@router.put("/v1/flows/{id}/static-parameters")
+@router.put("/v1/flows/{id:path}/static-parameters")
 async def set_static_parameters(
     caller: Author,
     flow_id: FlowId,
@@ -55,14 +56,7 @@ async def set_static_parameters(
         measure(changes, MAX_INPUT_BYTES)
     except UnfitValueError as error:
         raise error.under("the static parameters") from None
-    stored = await services.static_parameters.update(flow_id, changes)
-    if stored.changed:
-        detail = {
-            "revision": stored.revision,
-            "names": stored.changed,
-            "removed": [name for name in stored.changed if name not in stored.values],
-        }
-        await bench.changes.add(caller.name, "static-parameters", flow_id, detail)
+    stored = await services.static_parameters.update(flow_id, changes, caller.name)
     return await _show(bench, flow_id, stored)
 
 

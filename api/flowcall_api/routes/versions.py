@@ -40,7 +40,7 @@ async def publish_function(
         checked = await bench.check(draft.definition, run_tests=True)
         _refuse_if_broken(checked)
     switch = await bench.functions.release(draft.definition, caller.name, from_draft=True)
-    switched = await _note(bench, caller, "publish", function_id, switch)
+    switched = _describe_switch(function_id, switch)
     return Published(**switched, problems=checked.problems, tests=checked.tests)
 
 
@@ -49,8 +49,9 @@ async def roll_back_function(
     caller: Author, function_id: FunctionId, bench: Bench, asked: RollbackRequest | None = None
 ) -> Switched:
     """Publishes a stored version again. It needs no worker, and leaves the draft as it is."""
-    switch = await bench.functions.point_to(function_id, asked.version if asked else None)
-    return Switched(**await _note(bench, caller, "rollback", function_id, switch))
+    version = asked.version if asked else None
+    switch = await bench.functions.point_to(function_id, version, caller.name)
+    return Switched(**_describe_switch(function_id, switch))
 
 
 @router.post("/v1/functions/{id}/disable")
@@ -117,19 +118,14 @@ def _refuse_if_broken(checked: Checked) -> None:
         raise ProblemError(422, detail, code="tests_failed", **members)
 
 
-async def _note(
-    bench: Workbench, caller: Caller, action: str, function_id: str, switch: Switch
-) -> dict[str, Any]:
-    if changed := switch.version != switch.previous:
-        await bench.changes.add(caller.name, action, function_id, switch._asdict())
-    return {"id": function_id, "changed": changed, **switch._asdict()}
+def _describe_switch(function_id: str, switch: Switch) -> dict[str, Any]:
+    return {"id": function_id, "changed": switch.version != switch.previous, **switch._asdict()}
 
 
 async def _set_disabled(
     bench: Workbench, caller: Caller, function_id: str, disabled: bool
 ) -> Availability:
-    if changed := await bench.functions.set_disabled(function_id, disabled):
-        await bench.changes.add(caller.name, "disable" if disabled else "enable", function_id)
+    changed = await bench.functions.set_disabled(function_id, disabled, caller.name)
     return Availability(id=function_id, disabled=disabled, changed=changed)
 
 

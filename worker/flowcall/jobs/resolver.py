@@ -68,7 +68,9 @@ class Resolver:
             message = f'The static parameters of the flow "{call.flow_id}" cannot be read. {error}'
             raise CallError("invalid_static_parameters", message) from None
         if stamp := found.secrets_stamp:
-            definition = await _insist(partial(self._secrets.protect_call, definition, stamp))
+            published_in = call.flow_id if version else None
+            protect = partial(self._secrets.protect_call, definition, stamp, published_in)
+            definition = await _insist(protect)
         return Invocation(
             call=call,
             definition=definition,

@@ -29,6 +29,22 @@ class Change(WireModel):
     detail: dict[str, Any] = Field(default_factory=dict)
 
 
+def logged(
+    who: str | None, action: str, subject: str, detail: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The arguments with which a script logs its change. With no `who`, it logs none."""
+    if who is None:
+        return {}
+    return {"change": _write(who, action, subject, detail), "max_changes": MAX_CHANGES}
+
+
+def _write(who: str, action: str, subject: str, detail: Mapping[str, Any] | None) -> bytes:
+    detail = dict(detail or {})
+    if len(write_json(detail)) > _MAX_DETAIL_BYTES:
+        detail = {"omitted": f"the detail is over {_MAX_DETAIL_BYTES // KB} KB"}
+    return write_json({"who": who, "action": action, "subject": subject, "detail": detail})
+
+
 class ChangeLog:
     """Keeps the latest MAX_CHANGES, in clear: give it names, never values."""
 
@@ -38,11 +54,8 @@ class ChangeLog:
     async def add(
         self, who: str, action: str, subject: str, detail: Mapping[str, Any] | None = None
     ) -> None:
-        detail = dict(detail or {})
-        if len(write_json(detail)) > _MAX_DETAIL_BYTES:
-            detail = {"omitted": f"the detail is over {_MAX_DETAIL_BYTES // KB} KB"}
-        change = write_json({"who": who, "action": action, "subject": subject, "detail": detail})
-        entry = {"format": 1, "change": change}
+        """For a change that is not one script's work. A script logs its own: see `logged`."""
+        entry = {"format": 1, "change": _write(who, action, subject, detail)}
         await self._redis.xadd(_KEY, entry, maxlen=MAX_CHANGES, approximate=False)
 
     async def page(

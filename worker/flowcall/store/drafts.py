@@ -9,6 +9,7 @@ import redis.asyncio
 from flowcall.contract.definition import Definition, parse_definition
 from flowcall.contract.json_text import read_json
 from flowcall.exceptions import ConflictError, NotFoundError
+from flowcall.store.changes import logged
 from flowcall.store.functions import as_text, as_time, function_key, write_definition
 from flowcall.store.script import Script
 from flowcall.store.static_secrets import StaticSecrets
@@ -83,12 +84,20 @@ class DraftStore:
             bool(disabled),
         )
 
-    async def save(self, definition: Definition, who: str, guard: Guard) -> tuple[Draft, bool]:
-        """The draft, and whether the function is new."""
+    async def save(
+        self, definition: Definition, who: str, guard: Guard, action: str | None = None
+    ) -> tuple[Draft, bool]:
+        """The draft, and whether the function is new. With `action`, the change log lists it."""
         text, digest = write_definition(definition)
         await StaticSecrets(self._redis).learn_draft(definition)
         outcome = await _SAVE.run(
-            self._redis, id=definition.id, definition=text, digest=digest, who=who, **vars(guard)
+            self._redis,
+            id=definition.id,
+            definition=text,
+            digest=digest,
+            who=who,
+            **vars(guard),
+            **(logged(who, action, definition.id) if action else {}),
         )
         if outcome == b"refused":
             raise StaleDraftError(definition.id)
@@ -96,9 +105,10 @@ class DraftStore:
         draft = replace(await self.read(definition.id), definition=definition, digest=digest)
         return draft, outcome == b"created"
 
-    async def delete(self, function_id: str, guard: Guard) -> None:
+    async def delete(self, function_id: str, guard: Guard, who: str) -> None:
         """Also unpublishes the function. Its versions stay."""
-        outcome = await _DELETE.run(self._redis, id=function_id, **vars(guard))
+        change = logged(who, "delete", function_id)
+        outcome = await _DELETE.run(self._redis, id=function_id, **vars(guard), **change)
         if outcome == b"missing":
             raise _no_function(function_id)
         if outcome == b"refused":

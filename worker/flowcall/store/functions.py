@@ -10,11 +10,13 @@ import redis.asyncio
 from flowcall.contract.definition import Definition, parse_definition
 from flowcall.contract.json_text import read_json, write_json
 from flowcall.exceptions import ConflictError, NotFoundError
+from flowcall.store.changes import logged
 from flowcall.store.script import Script
 from flowcall.store.static_secrets import StaticSecrets
 
 _PUBLISH = Script("publish_function")
 _ROLL_BACK = Script("roll_back")
+_SET_DISABLED = Script("set_disabled")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class FunctionStore:
             digest=digest,
             who=who,
             from_draft=1 if from_draft else None,
+            **logged(who, "publish", definition.id),
         )
         if not switch:
             raise ConflictError(
@@ -71,9 +74,12 @@ class FunctionStore:
         await secrets.learn_plain(definition)
         return Switch(*switch)
 
-    async def point_to(self, function_id: str, version: int | None = None) -> Switch:
+    async def point_to(
+        self, function_id: str, version: int | None = None, who: str | None = None
+    ) -> Switch:
         """Makes a stored version the published one: by default, the one published before."""
-        if switch := await _ROLL_BACK.run(self._redis, id=function_id, version=version):
+        change = logged(who, "rollback", function_id)
+        if switch := await _ROLL_BACK.run(self._redis, id=function_id, version=version, **change):
             return Switch(*switch)
         await self.state(function_id)
         if version is not None:
@@ -82,12 +88,12 @@ class FunctionStore:
             f'The function "{function_id}" has no earlier version to go back to. Name a version.'
         )
 
-    async def set_disabled(self, function_id: str, disabled: bool) -> bool:
+    async def set_disabled(self, function_id: str, disabled: bool, who: str | None = None) -> bool:
         """Whether that changed anything."""
         await self.state(function_id)
-        if disabled:
-            return bool(await self._redis.hset(function_key(function_id), "disabled", 1))
-        return bool(await self._redis.hdel(function_key(function_id), "disabled"))
+        change = logged(who, "disable" if disabled else "enable", function_id)
+        flag = 1 if disabled else None
+        return bool(await _SET_DISABLED.run(self._redis, id=function_id, disabled=flag, **change))
 
     async def state(self, function_id: str) -> FunctionState:
         fields = ["published", "latest", "disabled"]

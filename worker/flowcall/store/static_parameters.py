@@ -11,6 +11,7 @@ from flowcall.contract.limits import MAX_INPUT_BYTES, describe_excess
 from flowcall.exceptions import CallError, NotFoundError
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
+from flowcall.store.changes import logged
 from flowcall.store.script import Script
 
 _LOOK_UP = Script("look_up")
@@ -43,7 +44,9 @@ class StaticParameterStore:
         )
         return self.unseal(flow_id, found, sealed)
 
-    async def update(self, flow_id: str, changes: Mapping[str, Any]) -> StaticParameters:
+    async def update(
+        self, flow_id: str, changes: Mapping[str, Any], who: str | None = None
+    ) -> StaticParameters:
         """Merges the changes, where None removes a key, and seals all under the first key."""
         while True:
             current = await self.read(flow_id)
@@ -62,6 +65,8 @@ class StaticParameterStore:
                 revision = current.revision
             else:
                 revision = (current.revision or 0) + 1
+            removed = [name for name in changed if name not in values]
+            detail = {"revision": revision, "names": changed, "removed": removed}
             if await _WRITE.run(
                 self._redis,
                 flow=flow_id,
@@ -69,6 +74,7 @@ class StaticParameterStore:
                 revision=revision,
                 sealed=self._keyring.seal(text, _purpose(flow_id, revision)),
                 keep_seconds=self._keep_seconds,
+                **logged(who if changed else None, "static-parameters", flow_id, detail),
             ):
                 return StaticParameters(revision, values, changed)
 

@@ -1,8 +1,9 @@
-"""Which static parameters are secret, by name, whichever function or flow they belong to.
+"""Which stored static parameters are secret.
 
-A definition's own `secret: true` is not enough for a stored value, since the next definition could
-leave it out. So what any function has once declared secret stays so. What only a draft has declared
-holds for authors' tools alone: saving a draft must not change what callers get.
+A definition's own `secret: true` is not enough, since the next definition could leave it out. For
+code that nobody has published, a name is secret if any function has ever declared it so. For a
+published version that would change what unrelated callers get, so there only its own function's
+past counts, and the other functions that have run in the same flow.
 """
 
 import os
@@ -26,28 +27,36 @@ _DRAFTED = "flowcall:static-secrets-drafted:1"
 _PUBLISHED = "flowcall:static-secrets:1"
 _PATTERNS = "flowcall:static-secret-patterns:1"
 _PLAIN = "flowcall:static-plain:1"
+_SCHEMAS_OF = "flowcall:static-secret-schemas:1:"
+_OF_FUNCTION = "flowcall:static-secrets-of:1:"
+_IN_FLOW = "flowcall:static-secrets-in:1:"
 _DEEPEST = 4
-_CACHED_DEFINITIONS = 512
+_CACHED_DEFINITIONS = 4096
 
 
 class StaticSecrets:
     def __init__(self, connection: redis.asyncio.Redis) -> None:
         self._redis: Any = connection
         self._stamp: bytes | None = None
-        self._published: set[Path] = set()
-        self._protected: dict[int, tuple[Definition, Definition]] = {}
+        self._published: set[Path] | None = None
+        self._protected: dict[tuple[int, str | None], tuple[Definition, Definition]] = {}
 
     async def learn_draft(self, definition: Definition) -> None:
-        if paths := secret_paths(definition.static_parameters):
+        schema = definition.static_parameters
+        if paths := secret_paths(schema):
             await self._redis.sadd(_DRAFTED, *map(write_json, paths))
+        if declaration_of(schema).root.holds_secret:
+            await self._redis.sadd(_SCHEMAS_OF + definition.id, write_json(schema))
 
     async def learn_published(self, definition: Definition) -> None:
+        await self.learn_draft(definition)
         schema = definition.static_parameters
-        paths = secret_paths(schema) | _declared(schema, await self._read(_DRAFTED))
-        paths |= await self._by_pattern(declaration_of(schema).names)
-        if paths:
-            listed = write_json([write_json(path).decode() for path in paths])
-            await _DECLARE.run(self._redis, paths=listed, stamp=os.urandom(8).hex())
+        names = declaration_of(schema).names
+        past = await self._redis.smembers(_SCHEMAS_OF + definition.id)
+        own = {path for text in past for path in secret_paths(read_json(text), names)}
+        await self._declare(_OF_FUNCTION + definition.id, _declared(schema, own))
+        drafted = _declared(schema, await self._read(_DRAFTED))
+        await self._declare(_PUBLISHED, drafted | await self._by_pattern(names))
         if any(map(_has_unnamed_secret, declaration_of(schema).reach(Budget("secrets")).nodes)):
             await self._redis.sadd(_PATTERNS, write_json(schema))
 
@@ -71,17 +80,39 @@ class StaticSecrets:
             for name in names
         }
 
-    async def protect_call(self, definition: Definition, stamp: bytes | None) -> Definition:
-        """Marks what any version has declared secret. Asks Redis only when the stamp is new."""
-        if stamp != self._stamp:
-            self._published = await self._read(_PUBLISHED)
-            self._stamp, self._protected = stamp, {}
-        if id(definition) not in self._protected:
-            if len(self._protected) >= _CACHED_DEFINITIONS:
-                self._protected.clear()
+    async def protect_call(
+        self, definition: Definition, stamp: bytes | None, published_in: str | None
+    ) -> Definition:
+        """`published_in` is a stored version's flow. Asks Redis again only for a new stamp."""
+        if stamp != self._stamp or len(self._protected) >= _CACHED_DEFINITIONS:
+            self._stamp, self._published, self._protected = stamp, None, {}
+        # What is read under an old stamp stays out of the new one's cache.
+        cache, key = self._protected, (id(definition), published_in)
+        if key not in cache:
+            secrets: set[Path] | None
+            if published_in is not None:
+                secrets = await self._join_flow(definition, published_in)
+            elif (secrets := self._published) is None:
+                secrets = await self._read(_PUBLISHED)
+                if cache is self._protected:
+                    self._published = secrets
             # The entry holds the definition, so that no other object gets its id.
-            self._protected[id(definition)] = definition, protect(definition, self._published)
-        return self._protected[id(definition)][1]
+            cache[key] = definition, protect(definition, secrets)
+        return cache[key][1]
+
+    async def _join_flow(self, definition: Definition, flow_id: str) -> set[Path]:
+        """Makes the function's secrets the flow's, and gives all of those."""
+        own = _declared(
+            definition.static_parameters, await self._read(_OF_FUNCTION + definition.id)
+        )
+        shared = await self._read(_IN_FLOW + flow_id)
+        await self._declare(_IN_FLOW + flow_id, own - shared)
+        return own | shared
+
+    async def _declare(self, key: str, paths: set[Path]) -> None:
+        if paths:
+            listed = write_json([write_json(path).decode() for path in paths])
+            await _DECLARE.run(self._redis, key=key, paths=listed, stamp=os.urandom(8).hex())
 
     async def _by_pattern(self, names: Collection[str]) -> set[Path]:
         """A pattern may match every name, so it does not claim those that are in use as plain."""

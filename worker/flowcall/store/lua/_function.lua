@@ -1,4 +1,5 @@
 -- The function args.id. `earlier` is the versions that a rollback goes back through, oldest first.
+-- include change
 local key = 'flowcall:function:' .. args.id
 local published = call('HGET', key, 'published')
 local earlier = {}
@@ -22,4 +23,5 @@ end
 local function publish(version)
   call('HSET', key, 'format', 1, 'published', version, 'earlier', table.concat(earlier, ' '))
   call('SADD', 'flowcall:functions', args.id)
+  log_change({ version = tonumber(version), previous = tonumber(published) or cjson.null })
 end

@@ -9,4 +9,5 @@ call('HDEL', key, 'published', 'draft', 'draft_digest', 'draft_author', 'draft_s
 call('SREM', 'flowcall:functions', args.id)
 call('SREM', 'flowcall:drafts', args.id)
 if call('HEXISTS', key, 'latest') == 0 then call('DEL', key) end
+log_change()
 return 'deleted'

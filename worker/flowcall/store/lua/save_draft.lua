@@ -6,4 +6,5 @@ if before == args.digest then return 'unchanged' end
 call('HSET', key, 'format', 1, 'draft', args.definition, 'draft_digest', args.digest,
   'draft_author', args.who, 'draft_saved', now)
 call('SADD', 'flowcall:drafts', args.id)
+log_change()
 return before and 'changed' or 'created'

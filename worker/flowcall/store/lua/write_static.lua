@@ -1,4 +1,5 @@
 -- Replaces a flow's static parameters, unless someone else has since they were read.
+-- include change
 local key = 'flowcall:static:' .. args.flow
 local current = call('HMGET', key, 'revision', 'sealed')
 if (current[1] or '0') ~= args.read_revision then return 0 end
@@ -7,4 +8,5 @@ if current[1] and current[1] ~= args.revision then
     'EX', args.keep_seconds)
 end
 call('HSET', key, 'format', 1, 'revision', args.revision, 'sealed', args.sealed)
+log_change()
 return 1
