@@ -14,6 +14,8 @@ from flowcall_api.problems import ProblemError
 MAX_REQUEST_BYTES = 8 * MB
 # A saved test's parameters lie a few levels down in their definition.
 MAX_REQUEST_DEPTH = MAX_DEPTH + 10
+# More than fit in 1 MB of inputs. Each costs far more to read than its bytes do.
+MAX_REQUEST_VALUES = 750_000
 _PATIENCE_SECONDS = 60
 _READ_ON_THE_LOOP = 64 * KB
 
@@ -61,7 +63,20 @@ def _check_size(size: int) -> None:
         raise ProblemError(413, f"The body is over the limit of {MAX_REQUEST_BYTES // MB} MB.")
 
 
+def _has_too_many_values(body: bytes) -> bool:
+    """Judged by its punctuation, without building any of them."""
+    if len(body) <= MAX_REQUEST_VALUES:
+        return False
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 2 * MAX_REQUEST_VALUES:
+        return True
+    outside_text = b"".join(unescaped.split(b'"')[::2])
+    return sum(map(outside_text.count, (b",", b"]", b"}"))) > MAX_REQUEST_VALUES
+
+
 def _parse(body: bytes) -> Any:
+    if _has_too_many_values(body):
+        raise ProblemError(413, f"The body is over the limit of {MAX_REQUEST_VALUES:,} values.")
     try:
         value = read_json(body)
         # Written again, a number such as 1e15 grows.

@@ -15,10 +15,23 @@ async def test_a_memory_is_spent_by_one_call_for_as_long_as_it_lives(deployment)
     )
     async with aclosing(connect_async(deployment.url)) as redis:
         channel = Channel(redis)
-        spend = StoredLedger(channel, Keyring.temporary()).spend
+        spend = StoredLedger(channel, Keyring.temporary(), deployment.settings()).spend
         assert await spend(memory, "first", again=False)
         assert not await spend(memory, "second", again=False)
         assert await spend(memory, "second", again=True)
         assert await spend(memory, "first", again=False)  # recovered by another worker
         await channel.close()
     assert deployment.redis.pttl("flowcall:resumed:m-1") > LIFETIME_MS
+
+
+async def test_an_id_that_is_free_again_cannot_resume_the_memory_twice(deployment):
+    now = time.time()
+    memory = SimpleNamespace(id="m-2", conversation_id=None, tags={}, paused_at=round(now * 1000))
+    deployment.redis.set("flowcall:resumed:m-2", f"1 first {now - 3600:.0f}")
+    async with aclosing(connect_async(deployment.url)) as redis:
+        channel = Channel(redis)
+        for kept, is_same_call in [("2h", True), ("30m", False)]:
+            settings = deployment.settings(id_retention=kept)
+            ledger = StoredLedger(channel, Keyring.temporary(), settings)
+            assert await ledger.spend(memory, "first", again=False) == is_same_call
+        await channel.close()

@@ -48,6 +48,8 @@ class Settings(BaseSettings):
     """Encrypts what is stored. The first key seals; all of them open."""
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode, CommaSeparated] = ()
     """The HTTP API's keys, each as `role:key`."""
+    guard_static_parameters: bool = False
+    """Refuses an engine key's call that has a flowId, and its own code or static parameters."""
     data_dir: Path | None = None
     """Where local commands keep their key and data. Default: the user's data folder."""
 
@@ -61,6 +63,8 @@ class Settings(BaseSettings):
     """How long a silent worker keeps its calls."""
     result_stream_age: Seconds = 3600
     """How long a result stays in a `replyTo` stream."""
+    id_retention: Annotated[Seconds, Field(ge=600)] = 86400
+    """How long a finished call's id stays used, so that sending it again runs nothing."""
     retention: Seconds = 7 * 86400
     """How long job records are kept."""
     max_records: Positive = 100_000

@@ -12,8 +12,8 @@ from flowcall.contract.json_text import write_json
 from flowcall.contract.result import Result
 from flowcall.contract.wire import WireModel
 from flowcall.exceptions import RedisUnavailableError, ResultTimeoutError
-from flowcall_api.auth import require
-from flowcall_api.problems import as_problem
+from flowcall_api.auth import Engine, require
+from flowcall_api.problems import ProblemError, as_problem
 from flowcall_api.routing import new_router
 from flowcall_api.services import Shared
 
@@ -45,6 +45,7 @@ _PENDING: dict[int | str, Any] = {202: {"model": Pending, "description": "No res
 @router.post("/v1/calls", response_model=Result, responses=_PENDING)
 async def run_call(
     request: Request,
+    caller: Engine,
     services: Shared,
     # Checked by the contract's own parser, and queued as it was written.
     call: Annotated[SkipValidation[Call], Body()],
@@ -52,7 +53,10 @@ async def run_call(
     timeout: Timeout = None,
 ) -> Response:
     """Runs a function. Its failure is a 200, with an error result."""
-    call_id = parse_call(call).id or os.urandom(12).hex()
+    parsed = parse_call(call)
+    if services.settings.guard_static_parameters and caller.role == "engine":
+        _refuse_own_code(parsed)
+    call_id = parsed.id or os.urandom(12).hex()
     written = {**await request.json(), "id": call_id}
     try:
         if not wait:
@@ -90,6 +94,16 @@ async def cancel_conversation_calls(
 ) -> Cancellation:
     """Cancels every queued or running call of a conversation, as when the caller hangs up."""
     return Cancellation(cancelled=await services.client.cancel(conversation_id=conversation_id))
+
+
+def _refuse_own_code(call: Call) -> None:
+    """Its own static parameters count: another URL would send a stored key elsewhere."""
+    if call.flow_id and (call.static_parameters or not isinstance(call.function, str)):
+        raise ProblemError(
+            403,
+            "FLOWCALL_GUARD_STATIC_PARAMETERS is set, so a call with a flowId must name a stored "
+            "function and bring no staticParameters.",
+        )
 
 
 def _answer(result: Result) -> Response:

@@ -105,7 +105,7 @@ class Worker(BaseWorker):
             for channel in (shared, blocking, beating, commands):
                 stack.push_async_callback(channel.close)
 
-            ledger = StoredLedger(shared, self._keyring)
+            ledger = StoredLedger(shared, self._keyring, self._settings)
             runtime = await stack.enter_async_context(
                 Runtime(settings, self._keyring, ledger=ledger)
             )
@@ -164,7 +164,10 @@ class Worker(BaseWorker):
         while not self._stop_requested:
             if self._suspended or not self._room():
                 await self._wait_for_change()
-            elif runtime.pool.busy + self._attempts.claiming >= self._most_steps:
+            elif (
+                runtime.pool.busy + self._attempts.claiming >= self._most_steps
+                or runtime.pool.crowding.crowded
+            ):
                 await self._wait_for_change(_BUSY_PAUSE_SECONDS)  # leave them to other workers
             else:
                 try:

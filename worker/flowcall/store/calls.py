@@ -95,6 +95,7 @@ class CallStore:
         self._worker = worker
         self._records = RecordWriter(keyring, settings, worker)
         self._lease_ms = round(settings.lease * 1000)
+        self._id_seconds = round(settings.id_retention)
         self._stream_age_ms = max(1, round(settings.result_stream_age * 1000))
 
     async def claim(
@@ -198,6 +199,7 @@ class CallStore:
             _FINISH,
             lease,
             sealed_result=seal_result(self._keyring, lease.call_id, result),
+            id_seconds=self._id_seconds,
             run_ms=wire["timing"]["runMs"],
             **self._delivery(result),
             **more,

@@ -3,6 +3,7 @@
 from flowcall.exceptions import CallError
 from flowcall.keyring import Keyring
 from flowcall.runtime.memory import LIFETIME_MS, Memory, open_memory
+from flowcall.settings import Settings
 from flowcall.store.channel import Channel
 from flowcall.store.record_rows import list_subjects
 from flowcall.store.record_writer import tombstone_names
@@ -14,14 +15,16 @@ _SPEND = Script("spend_memory")
 
 
 class StoredLedger:
-    def __init__(self, channel: Channel, keyring: Keyring) -> None:
+    def __init__(self, channel: Channel, keyring: Keyring, settings: Settings) -> None:
         self._channel = channel
         self._keyring = keyring
+        self._id_seconds = round(settings.id_retention)
 
     async def spend(self, memory: Memory, call_id: str, *, again: bool) -> bool:
         return await self._ask(
             memory,
             id=call_id,
+            id_seconds=self._id_seconds,
             again=1 if again else None,
             expires_at_ms=memory.paused_at + REMEMBERED_MS,
         )

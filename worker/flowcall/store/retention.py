@@ -12,7 +12,6 @@ from flowcall.store.script import Script
 
 _TRIM = Script("trim_records")
 _INTERVAL_SECONDS = 0.5
-_DAY_SECONDS = 86_400
 
 
 async def trim_records(
@@ -21,7 +20,7 @@ async def trim_records(
     """An erasure finds the results of dropped records for `grace` seconds: as long as they live."""
     if grace is None:
         # A stream drops an entry at its next write, or expires one age after its last.
-        grace = max(_DAY_SECONDS, 2 * settings.result_stream_age)
+        grace = max(settings.id_retention, 2 * settings.result_stream_age)
     while await _TRIM.run(
         connection,
         retention_ms=settings.retention * 1000,

@@ -13,7 +13,7 @@ local function results_key(job) return 'rq:results:' .. job end
 local function queue_key(queue) return 'rq:queue:' .. queue end
 local function intermediate_key(queue) return 'rq:queue:' .. queue .. ':intermediate' end
 
--- A call is a hash while it runs, then a string for a day: "format digest job sealed-result".
+-- A call is a hash while it runs, then for a while a string: "format digest job sealed-result".
 local function running_key(id) return 'flowcall:running:' .. id end
 local function finished_key(id) return 'flowcall:call:' .. id end
 local function journal_key(id) return 'flowcall:journal:' .. id end

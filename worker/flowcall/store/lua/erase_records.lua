@@ -5,7 +5,7 @@ local block, doomed = args.block, {}
 for stamp in string.gmatch(args.stamps, '%d+') do doomed[stamp] = true end
 
 -- Forgets where a record lies and the result that its id would give, and leaves the id used.
--- After a day an id may be another call's, which is left alone.
+-- In time an id may be another call's, which is left alone.
 local function forget_result(id, block, stamp)
   if call('HGET', PLACES, id) ~= block .. ' ' .. stamp then return false end
   call('HDEL', PLACES, id)

@@ -19,7 +19,7 @@ if not args.bare and (running[5] or erased_since(running[6] or now)) then return
 pass_memory_limit()
 local jobs = cjson.decode(running[3])
 call('SET', finished_key(args.id),
-  '1 ' .. running[2] .. ' ' .. jobs[1].id .. ' ' .. args.sealed_result, 'EX', DAY)
+  '1 ' .. running[2] .. ' ' .. jobs[1].id .. ' ' .. args.sealed_result, 'EX', args.id_seconds)
 call('DEL', key, journal_key(args.id))
 call('ZREM', leases_key(args.queue), args.id)
 if running[4] then call('SREM', conversation_key(running[4]), args.id) end

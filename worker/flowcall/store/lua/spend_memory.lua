@@ -9,5 +9,5 @@ if not call_id then
   call('SET', key, '1 ' .. args.id .. ' ' .. seconds, 'PXAT', args.expires_at_ms)
   return 1
 end
--- After a day, the same id is another call.
-return (args.again or call_id == args.id and seconds - since < DAY) and 1 or 0
+-- Once its id is free again, the same id is another call.
+return (args.again or call_id == args.id and seconds - since < tonumber(args.id_seconds)) and 1 or 0

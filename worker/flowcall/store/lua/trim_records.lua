@@ -16,7 +16,7 @@ local function retire(shelf, block)
   call('UNLINK', part_key(block, 'sealed'), part_key(block, 'text'))
   call('ZREM', records_key(shelf), block)
   call('ZADD', records_key('retired'), block, block)
-  -- Its results are held for a day yet, and an erasure must find them.
+  -- Its results are held for a while yet, and an erasure must find them.
   call('ZADD', records_key('retired-since'), last, block)
   call('HINCRBY', STATE, shelf, -count)
   if call('HGET', STATE, shelf .. ':open') == block then call('HDEL', STATE, shelf .. ':open') end
