@@ -31,6 +31,8 @@ class Failure(WireModel):
     line: int | None = None
     column: int | None = None
     stack: str | None = None
+    sent: list[str] | None = Field(default=None, exclude_if=lambda sent: not sent)
+    """The unsafe requests that had left, and so may have taken effect."""
 
     @classmethod
     def from_error(cls, error: CallError) -> Self:

@@ -1,6 +1,5 @@
 """What Client and AsyncClient have in common: everything but the waiting."""
 
-import math
 import os
 import threading
 import time
@@ -8,16 +7,15 @@ import zlib
 from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
 
 from flowcall.contract.call import Call
+from flowcall.contract.call_text import to_wire, write_call
 from flowcall.contract.json_text import read_json, write_json
 from flowcall.contract.limits import describe_excess
 from flowcall.contract.result import Failure, Result
-from flowcall.contract.wire import WireModel
 from flowcall.exceptions import (
     CallError,
     FlowcallError,
@@ -61,13 +59,8 @@ class Sender:
 
     def prepare(self, call: Call | Mapping[str, Any], inbox: str | None = None) -> Submission:
         """Raises CallError for a call that cannot travel. The worker checks the rest."""
-        envelope = Envelope(_to_wire(call))
-        try:
-            data = b'["flowcall.execute",null,[%b],{}]' % write_json(envelope.call)
-        except (TypeError, ValueError) as error:
-            raise CallError("invalid_call", f"the call is not JSON: {error}") from None
-        if b"null" in data[24:] and _has_non_finite(envelope.call):  # these were written as null
-            raise CallError("invalid_call", "the call is not JSON: it holds NaN or Infinity")
+        envelope = Envelope(to_wire(call))
+        data = b'["flowcall.execute",null,[%b],{}]' % write_call(envelope.call)
         if len(data) > MAX_JOB_BYTES:
             excess = describe_excess(len(data), MAX_JOB_BYTES)
             raise CallError("limit_exceeded", f"the call is {excess}")
@@ -86,7 +79,7 @@ class Sender:
         return Submission(call_id, job, args)
 
     def refuse(self, call: Call | Mapping[str, Any], error: CallError) -> Result:
-        envelope = Envelope(_to_wire(call))
+        envelope = Envelope(to_wire(call))
         return Result(
             id=envelope.call_id(os.urandom(12).hex()),
             status="error",
@@ -197,30 +190,3 @@ def label_jobs(jobs: Sequence[tuple[bytes, bytes]]) -> bytes:
         except BadJobError:
             labels.append((job_id, "", ""))
     return write_json(labels)
-
-
-def _to_wire(call: object) -> Any:
-    if isinstance(call, Call):
-        return call.to_wire()
-    if isinstance(call, Mapping):
-        return {key: _field_to_wire(value) for key, value in call.items()}
-    return call
-
-
-def _field_to_wire(value: object) -> object:
-    if isinstance(value, WireModel):
-        return value.to_wire()
-    return value.isoformat() if isinstance(value, datetime) else value
-
-
-def _has_non_finite(value: object) -> bool:
-    pending = [value]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, float) and not math.isfinite(value):
-            return True
-        if isinstance(value, dict):
-            pending.extend(value.values())
-        elif isinstance(value, list | tuple):
-            pending.extend(value)
-    return False

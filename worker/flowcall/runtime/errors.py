@@ -11,6 +11,8 @@ from flowcall.runtime.protocol import Thrown
 
 _LONGEST_MESSAGE = 8000
 _MOST_NAMED = 3
+# These read as if nothing had been done, and their words are not the author's own.
+_CUT_SHORT = ("cancelled", "timeout", "cpu_limit", "memory_limit", "internal")
 _FRAME = re.compile(
     r"^    at (?:[^\n]{0,200} \()?function\.js:(\d{1,9}):(\d{1,9})\)?$", re.MULTILINE
 )
@@ -57,8 +59,7 @@ def name_some(labels: list[str]) -> str:
 
 def too_late(recovered: Transcript | None) -> CallError:
     """For a call whose deadline has passed. `expired` tells the engine that nothing was done."""
-    intents = recovered.intents.values() if recovered else ()
-    if sent := [intent.label for intent in intents if intent.state != "stayed"]:
+    if recovered and (sent := recovered.sent()):
         return CallError(
             "timeout",
             f"The worker stopped after sending {name_some(sent)}, and the call's deadline passed "
@@ -75,7 +76,8 @@ def describe_failure(error: CallError, transcript: Transcript | None, masker: Ma
         message = message[:_LONGEST_MESSAGE] + "…"
     stack = error.stack and f"{message}\n{masker.text(error.stack)}"
     code, retryable = error.code, error.retryable
-    if transcript and transcript.sent_unsafe():
+    sent = [masker.text(label) for label in transcript.sent()] if transcript else []
+    if transcript and sent:
         retryable = False
         if unanswered := transcript.unanswered():
             code = "outcome_unknown"
@@ -83,6 +85,8 @@ def describe_failure(error: CallError, transcript: Transcript | None, masker: Ma
                 f"{masker.text(name_some(unanswered))} got no answer and may have taken effect: "
                 f"check with that service before you repeat it. {message}"
             )
+        elif code in _CUT_SHORT and name_some(sent) not in message:
+            message = f"{message} It had already sent {name_some(sent)}."
     return Failure(
         code=code,
         message=message,
@@ -90,4 +94,5 @@ def describe_failure(error: CallError, transcript: Transcript | None, masker: Ma
         line=error.line,
         column=error.column,
         stack=stack,
+        sent=sent or None,
     )

@@ -99,6 +99,9 @@ class Transcript:
     def unanswered(self) -> list[str]:
         return [intent.label for intent in self.intents.values() if intent.state == "unanswered"]
 
+    def sent(self) -> list[str]:
+        return [intent.label for intent in self.intents.values() if intent.state != "stayed"]
+
     def sent_unsafe(self) -> bool:
         return any(intent.state != "stayed" for intent in self.intents.values())
 

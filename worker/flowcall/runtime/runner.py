@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, Self, TypeVar
 import uvloop
 
 from flowcall.contract.call import CALL_ID, Call, parse_call, parse_reference
+from flowcall.contract.call_text import to_wire, write_call
 from flowcall.contract.definition import Definition, SavedTest, parse_definition
+from flowcall.contract.json_text import read_json
 from flowcall.contract.result import Result
 from flowcall.exceptions import CallError, FlowcallError
 from flowcall.keyring import Keyring
@@ -25,7 +27,6 @@ from flowcall.settings import Settings, load_settings
 T = TypeVar("T")
 Functions = Iterable[Definition | Mapping[str, Any]]
 
-_IDS_KEPT_SECONDS = 86_400
 _MOST_IDS_KEPT = 10_000
 
 
@@ -45,6 +46,7 @@ class AsyncRunner:
         self._runtime = Runtime(settings, keyring)
         self._starting: asyncio.Task[Runtime] | None = None
         self._closed = False
+        self._id_retention = settings.id_retention
         self._taken: dict[str, _Taken] = {}
 
     async def __aenter__(self) -> Self:
@@ -59,7 +61,7 @@ class AsyncRunner:
         runtime = await self._started()
         parsed = None
         try:
-            parsed = parse_call(call)
+            parsed = _read(call)
             if parsed.id is None:
                 return await self._run(runtime, parsed.model_copy(update={"id": uuid.uuid4().hex}))
             return await asyncio.shield(self._once(runtime, parsed, parsed.id))
@@ -88,7 +90,7 @@ class AsyncRunner:
         now = time.monotonic()
         while self._taken:
             oldest_id, oldest = next(iter(self._taken.items()))
-            if len(self._taken) < _MOST_IDS_KEPT and now - oldest.time < _IDS_KEPT_SECONDS:
+            if len(self._taken) < _MOST_IDS_KEPT and now - oldest.time < self._id_retention:
                 break
             del self._taken[oldest_id]
         digest = _digest(call)
@@ -154,6 +156,20 @@ class Runner:
             work.close()
             raise FlowcallError("This Runner is closed. Make a new one.")
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+
+def _read(call: Call | Mapping[str, Any]) -> Call:
+    """Takes what a Client takes: a UUID or a date is its JSON text."""
+    try:
+        return parse_call(call)
+    except CallError as refusal:
+        if refusal.code != "invalid_call":
+            raise
+        try:
+            sent = read_json(write_call(to_wire(call)))
+        except (CallError, ValueError):
+            raise refusal from None  # it names the path
+    return parse_call(sent)
 
 
 def _id_of(call: object) -> str:
