@@ -288,6 +288,10 @@ declare const oauth: {
    * before it expires (about four minutes if the server does not say), and makes one request
    * however many calls ask. So ask for it right where you use it. The token and the client secret
    * are masked. In a saved test, mock the `POST` to `tokenUrl`.
+   *
+   * It gives the token alone. Keep a fixed address, such as Salesforce's `instance_url`, in a static
+   * parameter. To read other fields of the answer, `fetch` the token yourself and `mask` it; that
+   * request is not cached, and counts as unsafe.
    * @example
    * const { clientId, clientSecret } = staticParameters;
    * const client = { tokenUrl: "https://api.example.com/token", clientId, clientSecret };
