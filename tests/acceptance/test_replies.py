@@ -145,3 +145,20 @@ def test_a_resume_whose_worker_died_does_not_find_its_memory_spent(deployment, u
         "/edited",
         "/paid",
     ]
+
+
+def test_a_pin_that_the_function_spreads_about_is_in_no_job_record(api, upstream):
+    source = f"""
+        const pin = await reply("PIN?", {{ secret: true }});
+        console.log("got", pin);
+        tag("pin", pin);
+        await fetch("{upstream.url}/check?pin=" + pin);
+        await reply(`Is it ${{pin}}?`, {{ data: {{ pin }} }});
+        return {{ response: {{ pin }}, contextAdditions: {{ pin }} }};"""
+    declare = {"emittedContextAdditions": {"properties": {"pin": {"type": "string"}}}}
+    chat = Talk(over_http(api), function_of(source, declare))
+    for text in ("x7q2z", "yes, x7q2z"):
+        record = api.admin.get(f"/v1/jobs/{chat.answer(text).result['id']}")
+        assert ok(record)["inputs"]["resume"]
+        assert "x7q2z" not in record.text
+    assert chat.response == {"pin": "x7q2z"}

@@ -75,6 +75,17 @@ def test_the_model_is_told_no_secret(start, model):
     assert "4242" not in json.dumps(model.requests)
 
 
+def test_a_pin_that_is_read_back_is_said_but_not_told_to_the_model(start, model):
+    model.script("Got it. Is [secret] right?", "Thanks.")
+    chat = start("""
+        const pin = await reply("PIN?", { secret: true });
+        await replySuffix(`Is ${pin} right?`);
+        await replyInstruction(`Thank them for ${pin}`);""")
+    assert chat.answer("7391").said == "Got it. Is 7391 right?"
+    assert chat.answer("yes, 7391").said == "Thanks."
+    assert "7391" not in json.dumps(model.requests)
+
+
 @pytest.mark.parametrize(
     ("written", "lead"),
     [

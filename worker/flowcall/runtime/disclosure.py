@@ -28,11 +28,12 @@ class Disclosure:
         }
         for kind, (schema, value) in self._inputs.items():
             for path, secret in find_secrets(schema, value):
-                self.masker.add(secret, path)
                 if kind == "staticParameters":
+                    self.masker.add(secret, path)
                     self.names.add(secret, path)
                     self.static_secrets[path] = secret
                 else:
+                    self.masker.add_personal(secret, path)
                     self._holds_personal_secret = True
 
     def learn_refused_inputs(self, parameters: Any, context: Any, static_parameters: Any) -> None:
@@ -49,7 +50,7 @@ class Disclosure:
 
     def learn_additions(self, additions: Any) -> None:
         for path, secret in find_secrets(self._definition.emitted_context_additions, additions):
-            self.masker.add(secret, path)
+            self.masker.add_personal(secret, path)
 
     def shown_inputs(self) -> dict[str, Any]:
         return {
@@ -61,7 +62,7 @@ class Disclosure:
         if not additions:
             return {}
         hidden = hide_secrets(self._definition.emitted_context_additions, additions)
-        return dict(self.masker.value(hidden))
+        return dict(self.masker.strictly().value(hidden))
 
     def holds_personal_secret(self, shown_inputs: dict[str, Any]) -> bool:
         """Whether a parameter or context value is secret, by declaration or through mask()."""

@@ -1,5 +1,6 @@
 """Hides a call's secrets in everything that it writes. All output passes through here."""
 
+import copy
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from flowcall.runtime.secret_forms import (
     as_console_shows,
     forms_of,
 )
+from flowcall.runtime.short_secrets import ShortSecrets, tidied
 
 MASK = "[secret]"
 MAX_SECRETS = 5_000
@@ -70,6 +72,8 @@ class Masker:
         self._search_without_layout = FormSearch()
         self._edges: Forms = {}
         self._names: dict[str, str] = {}
+        self._short = ShortSecrets()
+        self._hides_short = False
 
     def add(self, value: Any, name: str = "") -> None:
         """Takes the strings and numbers in a JSON value as secrets, if they are long enough."""
@@ -88,8 +92,26 @@ class Masker:
             nested = len(self._secrets) <= _NESTED_SECRETS and self._bytes <= _NESTED_BYTES
             self._waiting.append((secret, name, nested))
 
+    def add_personal(self, value: Any, name: str = "") -> None:
+        """As `add`, for what a user gave. `strictly` hides it even if it is short."""
+        self.add(value, name)
+        for form in (form for text in _leaves(value) for form in tidied(text)):
+            if len(form) < MIN_SECRET_LENGTH:
+                self._short.add(form)
+            else:
+                self.add(form, name)
+
+    def strictly(self) -> "Masker":
+        """For records and the model. In a response, a number like the PIN must stay as it is."""
+        if not self._short:
+            return self
+        view = copy.copy(self)
+        view._hides_short = True
+        return view
+
     def text(self, text: str) -> str:
-        return self._mask(text, cut=False) if len(text) >= MIN_SECRET_LENGTH else text
+        worth_a_look = self._hides_short or len(text) >= MIN_SECRET_LENGTH
+        return self._mask(text, cut=False) if worth_a_look else text
 
     def cut_text(self, text: str) -> str:
         """For a text whose end was cut off, perhaps in the middle of a secret."""
@@ -97,7 +119,7 @@ class Masker:
 
     def value(self, value: Any) -> Any:
         """A JSON value with its strings, keys and numbers masked. The one given is not changed."""
-        if not (self._secrets or self.overflowed):
+        if not (self._secrets or self.overflowed or self._hides_short):
             return value
         # One search of all its text settles the usual case, which is that it holds no secret.
         texts: list[str] = []
@@ -120,12 +142,13 @@ class Masker:
     def _mask(self, text: str, *, cut: bool) -> str:
         if self.overflowed:
             return MASK
+        spans = [(*span, "") for span in self._short.find(text)] if self._hides_short else []
         if not self._secrets:
-            return text
+            return _replace(text, spans, MASK)
         self._build_forms()
         budget = Budget(text)
         try:
-            spans = [*self._find_whole(text, budget), *_find_cut(self._search, text, cut, budget)]
+            spans += [*self._find_whole(text, budget), *_find_cut(self._search, text, cut, budget)]
             if self._search_without_layout and "\n" in text:
                 spans += self._find_laid_out(text, cut, budget)
         except OverflowError:
@@ -216,6 +239,14 @@ def _as_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
         return str(int(value))
     return "" if value is None or isinstance(value, bool) else str(value)
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield _as_text(value)
 
 
 def _collect_texts(value: Any, texts: list[str]) -> None:

@@ -42,9 +42,9 @@ class Notes:
 
     def masked_logs(self, start_time: int) -> list[LogLine]:
         lines = []
-        room = MAX_LOG_BYTES
+        room, masker = MAX_LOG_BYTES, self._masker.strictly()
         for level, written, time, cut, template in self._lines:
-            hide = self._masker.cut_text if cut else self._masker.text
+            hide = masker.cut_text if cut else masker.text
             # A secret with a `%d` in it has been filled in, and can be found only in the template.
             if template and _DIRECTIVE.findall(hide(template)) != _DIRECTIVE.findall(template):
                 written = f"{hide(template)} (values left out: a secret was read as a format)"
@@ -60,7 +60,7 @@ class Notes:
         return lines
 
     def masked_tags(self) -> dict[str, str]:
-        text = self._masker.text
+        text = self._masker.strictly().text
         return {
             text(name)[:_LONGEST_TAG]: text(value)[:_LONGEST_TAG]
             for name, value in self._tags.items()
@@ -68,6 +68,6 @@ class Notes:
 
     def masked_warnings(self) -> list[Notice]:
         return [
-            Notice(code=notice.code, message=self._masker.text(notice.message))
+            Notice(code=notice.code, message=self._masker.strictly().text(notice.message))
             for notice in self.warnings
         ]

@@ -84,7 +84,7 @@ class Playback:
                 self._masker.add(secret)
         elif isinstance(operation.what, Question) and (value["secret"] or operation.what.secret):
             value["secret"] = True  # an edit may have made it one
-            self._masker.add(value["answer"])
+            self._masker.add_personal(value["answer"])
 
 
 def entry_for(operation: Operation, outcome: dict[str, Any], time: int) -> Entry:

@@ -67,8 +67,9 @@ class Dialogue:
             pending.outcome = error_outcome("AbortError", "The reply was cancelled.")
         else:
             pending.outcome["value"]["answer"] = resume.text
-            if pending.outcome["value"]["secret"]:
-                self._masker.add(resume.text)  # even if the resume is refused
+        for reply in _replies(transcript):
+            if reply["secret"]:
+                self._masker.add_personal(reply["answer"])  # even if the resume is refused
         return transcript
 
     async def resume(self, playback: Playback, source: str, how: Circumstances) -> None:
@@ -147,13 +148,15 @@ class Dialogue:
         self.waiting_for = "while waiting for the model"
         model = self._services.model
         write = model.end_with if question.mode == "replySuffix" else model.follow
+        strict = self._masker.strictly()
+        told = strict.text(question.text)
         try:
-            said = await write(self._masker.value(messages), self._masker.text(question.text))
+            said = await write(strict.value(messages), told)
         except EffectError:
             self.waiting_for = None
             raise
         self.waiting_for = None
-        return said
+        return said.removesuffix(told) + question.text if question.mode == "replySuffix" else said
 
     def _history(self) -> list[dict[str, str]]:
         if given := self._invocation.call.history:

@@ -68,9 +68,10 @@ class Reporter:
             timing=Timing(queued_ms=round(invocation.queued_ms), run_ms=round(run_ms)),
             **self._masked(outcome, transcript),
         )
+        strict = disclosure.masker.strictly()
         report = Report(
             result,
-            requests=masked_requests(transcript.requests, disclosure.masker) if transcript else [],
+            requests=masked_requests(transcript.requests, strict) if transcript else [],
             tags={**invocation.call.tags, **notes.masked_tags()},
             inputs=disclosure.shown_inputs(),
             masked_context_additions=disclosure.shown_additions(result.context_additions),
@@ -78,7 +79,7 @@ class Reporter:
         )
         if transcript and report.inputs:
             report.recording, report.unreplayable = self._recording(transcript, report.inputs)
-            if resume := shown_resume(transcript, disclosure.masker):
+            if resume := shown_resume(transcript, strict):
                 report.inputs["resume"] = resume
         return report
 
@@ -89,7 +90,8 @@ class Reporter:
             failure = describe_failure(CallError("limit_exceeded", message), transcript, masker)
             return {"status": "error", "error": failure.model_copy(update={"message": message})}
         if isinstance(outcome, CallError):
-            return {"status": "error", "error": describe_failure(outcome, transcript, masker)}
+            failure = describe_failure(outcome, transcript, masker.strictly())
+            return {"status": "error", "error": failure}
         if isinstance(outcome, Pause):
             text, data = masker.text(outcome.text), masker.value(outcome.data)
             reply = Reply(text=text, data=data, secret=outcome.secret)

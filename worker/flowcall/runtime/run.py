@@ -106,7 +106,7 @@ class Run:
             raise
         except Exception:
             reference = secrets.token_hex(6)
-            detail = self._disclosure.masker.text(traceback.format_exc())
+            detail = self._disclosure.masker.strictly().text(traceback.format_exc())
             call_id = self._invocation.call.id
             embedded_log().error(
                 "internal error", reference=reference, call=call_id, exception=detail

@@ -63,7 +63,7 @@ class RecordWriter:
         """For lua/_record.lua. `wire` is the result's wire form, if that is at hand."""
         report, invocation = ended.report, ended.invocation
         result = report.result
-        wire = wire or result.to_wire()
+        wire = _without_short_secrets(wire or result.to_wire(), report)
         digest = definition = None
         if invocation and invocation.version is None:
             digest, definition = self._sealed_definition(_Same(invocation.definition))
@@ -152,3 +152,13 @@ def _head(ended: Ended, wire: dict[str, Any]) -> dict[str, Any]:
         "requestCount": len(ended.report.requests),
         "attempts": ended.attempts,
     }
+
+
+def _without_short_secrets(wire: dict[str, Any], report: Report) -> dict[str, Any]:
+    """The caller's response and reply keep a PIN, or a number like it. The record's do not."""
+    strict = report.masker.strictly()
+    if strict is report.masker:
+        return wire
+    if reply := wire["reply"]:
+        reply = {**reply, "text": strict.text(reply["text"]), "data": strict.value(reply["data"])}
+    return {**wire, "response": strict.value(wire["response"]), "reply": reply}
