@@ -36,7 +36,8 @@ class Chat:
         elif conversation is None:
             self.start()
             return self.step(step)
-        answer = self._portal.call(self._engine.step, conversation, step)
+        assert conversation
+        answer: Answer = self._portal.call(self._engine.step, conversation, step)
         self._id = conversation
         return answer
 
