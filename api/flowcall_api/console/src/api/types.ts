@@ -82,6 +82,8 @@ export interface Failure {
   line?: number | null;
   column?: number | null;
   stack?: string | null;
+  /** The unsafe requests that had left before it. */
+  sent?: string[] | null;
 }
 
 export interface FunctionRef {

@@ -47,6 +47,11 @@ export function FailureNote({ error, action }: { error: Failure; action?: Compon
     <Note tone="bad" action={action}>
       <code class="strong">{error.code}</code>
       <p class="verbatim">{error.message}</p>
+      {!!error.sent?.length && (
+        <p class="hint">
+          Already sent: <code>{error.sent.join(", ")}</code>
+        </p>
+      )}
     </Note>
   );
 }

@@ -21,6 +21,14 @@ export const PAGES: PageEntry[] = [
     load: () => import("../functions/FunctionsPage"),
   },
   { path: "/functions/:id", roles: BOTH, load: () => import("../functions/FunctionPage") },
+  { path: "/jobs", title: "Jobs", roles: BOTH, load: () => import("../jobs/JobsPage") },
+  { path: "/jobs/:id", roles: BOTH, load: () => import("../jobs/JobPage") },
+  {
+    path: "/queues",
+    title: "Queues",
+    roles: ["oncall"],
+    load: () => import("../operations/QueuesPage"),
+  },
   {
     path: "/changes",
     title: "Changes",

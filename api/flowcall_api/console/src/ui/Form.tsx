@@ -3,12 +3,12 @@ import {
   type ComponentChildren,
   cloneElement,
   type InputHTMLAttributes,
-  type Ref,
+  type RefObject,
   type SelectHTMLAttributes,
   type TextareaHTMLAttributes,
   type VNode,
 } from "preact";
-import { useId, useRef } from "preact/hooks";
+import { useEffect, useId, useRef } from "preact/hooks";
 import { useShortcut } from "./keys";
 
 type Valued<Attributes> = Omit<Attributes, "value"> & {
@@ -63,11 +63,17 @@ export function Field({ label, aside, hint, error, children }: FieldProps) {
 
 type InputProps = Valued<InputHTMLAttributes<HTMLInputElement>> & {
   suggestions?: string[];
-  ref?: Ref<HTMLInputElement>;
+  ref?: RefObject<HTMLInputElement | null>;
 };
 
 export function TextInput({ onValue, suggestions, ...rest }: InputProps) {
   const list = useId();
+  const own = useRef<HTMLInputElement>(null);
+  const input = rest.ref ?? own;
+  // The browser honours `autofocus` only as a page or dialog opens.
+  useEffect(() => {
+    if (rest.autofocus) input.current?.focus();
+  }, [rest.autofocus, input]);
   return (
     <>
       <input
@@ -77,6 +83,7 @@ export function TextInput({ onValue, suggestions, ...rest }: InputProps) {
         list={suggestions && list}
         onInput={(event) => onValue(event.currentTarget.value)}
         {...(rest as object)}
+        ref={input}
       />
       {suggestions && (
         <datalist id={list}>

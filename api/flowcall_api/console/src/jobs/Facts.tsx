@@ -1,0 +1,59 @@
+import type { ComponentChildren } from "preact";
+import { type Query, url } from "../api/client";
+import { link } from "../shell/router";
+import { CopyButton } from "../ui/Button";
+import { duration, fullTime, Time } from "../ui/format";
+import { Card } from "../ui/Page";
+import { type Job, nameOf } from "./types";
+
+const jobsWith = (filter: Query, text: string) => (
+  <a key={text} class="mono" href={link("/jobs", filter)}>
+    {text}
+  </a>
+);
+
+export function Facts({ job }: { job: Job }) {
+  const { function: ref, flowId, conversationId, error } = job;
+  const tags = Object.entries(job.tags).map((pair) => pair.join("="));
+  const version = ref?.version ? { tab: "versions", version: ref.version } : {};
+  const facts: Record<string, ComponentChildren> = {
+    Id: (
+      <span class="row spread">
+        <code>{job.id}</code>
+        <CopyButton text={job.id} label="Copy the id" />
+      </span>
+    ),
+    Function: ref && (
+      <a class="mono" href={link(url`/functions/${ref.id}`, version)}>
+        {nameOf(ref)}
+      </a>
+    ),
+    Ended: <Time at={job.endedAt} as={fullTime} />,
+    "Ran for": `${duration(job.timing.runMs)}, ${duration(job.cpuMs)} of CPU`,
+    "Queued for": duration(job.timing.queuedMs),
+    Retryable: error && (error.retryable ? "Yes, under a new id" : "No"),
+    Attempts: job.attempts > 1 && `${job.attempts}: it was recovered`,
+    Resumed: job.resumed && "From a paused reply",
+    Flow: flowId && jobsWith({ flow: flowId }, flowId),
+    Conversation: conversationId && jobsWith({ conversation: conversationId }, conversationId),
+    Tags: tags.length > 0 && (
+      <span class="row wrap baseline">{tags.map((tag) => jobsWith({ tag }, tag))}</span>
+    ),
+    "Static revision": job.staticRevision,
+    Worker: job.worker && <code>{job.worker}</code>,
+  };
+  return (
+    <Card title="Details">
+      <dl class="facts">
+        {Object.entries(facts)
+          .filter(([, value]) => value)
+          .map(([name, value]) => (
+            <div key={name}>
+              <dt class="muted">{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ))}
+      </dl>
+    </Card>
+  );
+}

@@ -1,0 +1,164 @@
+import "./jobs.css";
+import { FlaskConical, RotateCcw, SearchX } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { hasStatus, url, withQuery } from "../api/client";
+import { useGet } from "../api/hooks";
+import { isEmpty } from "../api/json";
+import type { Definition, Failure } from "../api/types";
+import { Code } from "../code/Code";
+import { FailureNote, Logs, Output, Part, Status, Warnings } from "../runs/Outcome";
+import { Waterfall } from "../runs/Waterfall";
+import { link } from "../shell/router";
+import { Badge } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { Json } from "../ui/Json";
+import { Card, Page } from "../ui/Page";
+import { Empty, ErrorNote, Loaded, Note } from "../ui/States";
+import { Facts } from "./Facts";
+import { JobRows } from "./JobRows";
+import { ReplayDialog } from "./ReplayDialog";
+import { type Job, type JobList, nameOf } from "./types";
+
+const INPUTS = [
+  ["parameters", "Parameters"],
+  ["context", "Context"],
+  ["staticParameters", "Static parameters"],
+] as const;
+
+export default function JobPage({ id }: { id: string }) {
+  const job = useGet<Job>(url`v1/jobs/${id}/record`);
+  if (hasStatus(job.error, 404) || hasStatus(job.error, 422)) {
+    return (
+      <Empty
+        icon={SearchX}
+        title="There is no such job"
+        action={<Button onClick={job.reload}>Look again</Button>}
+      >
+        <code>{id}</code> may still be running, have been erased, or be older than jobs are kept.{" "}
+        <a href={link("/jobs", { conversation: id })}>Look for a conversation with this id.</a>
+      </Empty>
+    );
+  }
+  return <Loaded from={job}>{(found) => <JobView job={found} />}</Loaded>;
+}
+
+function JobView({ job }: { job: Job }) {
+  const { result, requests, unreplayable } = job;
+  const [open, setOpen] = useState<"replay" | "test">();
+  const inputs = INPUTS.filter(([key]) => !isEmpty(job.inputs[key]));
+  const badges = (
+    <>
+      <Status status={job.status} />
+      {job.test && <Badge>Test run</Badge>}
+    </>
+  );
+  const actions = (
+    <>
+      <Button icon={FlaskConical} disabled={!!unreplayable} onClick={() => setOpen("test")}>
+        Save as test
+      </Button>
+      <Button
+        kind="primary"
+        icon={RotateCcw}
+        disabled={!!unreplayable}
+        onClick={() => setOpen("replay")}
+      >
+        Replay
+      </Button>
+    </>
+  );
+  return (
+    <Page parent={["Jobs", "/jobs"]} title={nameOf(job.function)} badges={badges} actions={actions}>
+      {unreplayable && <Note>This job cannot be replayed: {unreplayable}.</Note>}
+      <div class="job-columns">
+        <div class="stack">
+          <Warnings result={result} />
+          {result.error ? (
+            <FailureCard job={job} error={result.error} />
+          ) : (
+            <Card title="Result">
+              <Output result={result} />
+            </Card>
+          )}
+          <Card title="Requests">
+            {requests.length ? (
+              <Waterfall requests={requests} runMs={job.timing.runMs} />
+            ) : (
+              <p class="muted">It made no request.</p>
+            )}
+          </Card>
+          <Card title="Logs">
+            {result.logs.length ? (
+              <Logs logs={result.logs} />
+            ) : (
+              <p class="muted">It logged nothing.</p>
+            )}
+          </Card>
+          <Card title="Inputs">
+            {inputs.map(([key, title]) => (
+              <Part key={key} title={title}>
+                <Json value={job.inputs[key]} label={title.toLowerCase()} />
+              </Part>
+            ))}
+            {inputs.length === 0 && <p class="muted">None are recorded.</p>}
+          </Card>
+        </div>
+        <div class="stack">
+          <Facts job={job} />
+          {job.conversationId && <Conversation id={job.conversationId} current={job.id} />}
+        </div>
+      </div>
+      {open && (
+        <ReplayDialog job={job} forTest={open === "test"} onClose={() => setOpen(undefined)} />
+      )}
+    </Page>
+  );
+}
+
+function FailureCard({ job, error }: { job: Job; error: Failure }) {
+  const [whole, setWhole] = useState(false);
+  const definition = useGet<Definition>(whole ? url`v1/jobs/${job.id}/definition` : null);
+  const shown =
+    whole && definition.data
+      ? { source: definition.data.source.trimEnd(), firstLine: 1 }
+      : job.source && { source: job.source.lines.join("\n"), firstLine: job.source.firstLine };
+  const aside = job.source && job.function && (
+    <span class="row">
+      <Button kind="quiet" small onClick={() => setWhole(!whole)}>
+        {whole ? "Show less" : "Whole source"}
+      </Button>
+      <a class="button small" href={link(url`/functions/${job.function.id}`, { line: error.line })}>
+        Open the function
+      </a>
+    </span>
+  );
+  return (
+    <Card title="Error" aside={aside}>
+      <FailureNote error={error} />
+      <ErrorNote error={definition.error} retry={definition.reload} />
+      {shown && <Code {...shown} failingLine={error.line} />}
+      {error.stack && (
+        <details>
+          <summary class="hint">Stack trace</summary>
+          <pre class="verbatim">{error.stack}</pre>
+        </details>
+      )}
+    </Card>
+  );
+}
+
+function Conversation({ id, current }: { id: string; current: string }) {
+  const list = useGet<JobList>(withQuery("v1/jobs", { conversation: id, limit: 30 }));
+  const all = (
+    <a class="hint" href={link("/jobs", { conversation: id })}>
+      See all
+    </a>
+  );
+  return (
+    <Card title="Calls in this conversation" aside={all} flush>
+      <Loaded from={list}>
+        {({ jobs }) => <JobRows jobs={jobs.toReversed()} current={current} />}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,41 @@
+import { url } from "../api/client";
+import { EventName, Status } from "../runs/Outcome";
+import { link } from "../shell/router";
+import { Badge } from "../ui/Badge";
+import { duration, Time } from "../ui/format";
+import { type JobSummary, nameOf } from "./types";
+
+/** One line for each job where there is room, and two where not. */
+export function JobRows({ jobs, current }: { jobs: JobSummary[]; current?: string }) {
+  return (
+    <ol class="job-rows">
+      {jobs.map((job) => (
+        <li key={job.id} aria-current={job.id === current}>
+          <span class="when muted">
+            <Time at={job.endedAt} />
+          </span>
+          <span class="status">
+            <Status status={job.status} />
+          </span>
+          <span class="name row">
+            <a class="row-link mono clip" href={link(url`/jobs/${job.id}`)}>
+              {nameOf(job.function)}
+            </a>
+            {job.test && <Badge>test</Badge>}
+          </span>
+          <span class="outcome clip">
+            {job.error ? (
+              <>
+                <code class="bad">{job.error.code}</code> {job.error.message}
+              </>
+            ) : (
+              job.event && <EventName name={job.event} />
+            )}
+          </span>
+          <code class="conversation muted clip">{job.conversationId}</code>
+          <span class="took muted">{duration(job.timing.runMs)}</span>
+        </li>
+      ))}
+    </ol>
+  );
+}

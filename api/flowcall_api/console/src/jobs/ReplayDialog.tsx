@@ -1,0 +1,137 @@
+import { useState } from "preact/hooks";
+import { api, url } from "../api/client";
+import { useAction, useGet, useLoad } from "../api/hooks";
+import type { Replayed, Version } from "../api/types";
+import { Outcome, Part, Status } from "../runs/Outcome";
+import { link } from "../shell/router";
+import { Button } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
+import { Field, Select, TextInput } from "../ui/Form";
+import { Json } from "../ui/Json";
+import { ErrorNote, Note, Spinner } from "../ui/States";
+import type { Job } from "./types";
+
+interface Props {
+  job: Job;
+  /** Begins with the test's name, where otherwise that is one step away. */
+  forTest: boolean;
+  onClose(): void;
+}
+
+export function ReplayDialog({ job, forTest, onClose }: Props) {
+  const path = url`v1/jobs/${job.id}/replay`;
+  const functionId = job.function?.id ?? "";
+  const stored = useGet<{ versions: Version[] }>(url`v1/functions/${functionId}/versions`);
+  const [target, setTarget] = useState("own");
+  const on =
+    target === "own" ? {} : target === "draft" ? { draft: true } : { version: Number(target) };
+  const replay = useLoad(target, (signal) => api.post<Replayed>(path, on, { signal }));
+  const [naming, setNaming] = useState(forTest);
+  const [name, setName] = useState("");
+  const [made, setMade] = useState<Replayed>();
+  const save = useAction(async () =>
+    setMade(await api.post(path, { ...on, testName: name.trim(), save: true })),
+  );
+  const targets = (stored.data?.versions ?? [])
+    .filter(({ version }) => version !== job.function?.version)
+    .map(({ version, published }): [string, string] => [
+      `${version}`,
+      `v${version}${published ? " (live)" : ""}`,
+    ]);
+  if (stored.data) targets.unshift(["draft", "The draft"]);
+
+  if (made?.saved) {
+    const actions = (
+      <>
+        <a class="button" href={link(url`/functions/${functionId}`)}>
+          Open the function
+        </a>
+        <Button kind="primary" onClick={onClose}>
+          Done
+        </Button>
+      </>
+    );
+    return (
+      <Dialog key="saved" title="Saved as a test" shape="wide" onClose={onClose} actions={actions}>
+        <Note tone="ok">
+          “{made.test?.name}” is in the draft of {functionId}, and runs before each publish.
+        </Note>
+        {made.testNotes.map((note) => (
+          <Note key={note} tone="accent">
+            {note}
+          </Note>
+        ))}
+        <Json value={made.test} label="the test" />
+      </Dialog>
+    );
+  }
+  const actions = (
+    <>
+      <Button onClick={onClose}>Cancel</Button>
+      {naming ? (
+        <Button key="save" type="submit" kind="primary" busy={save.busy}>
+          Save test
+        </Button>
+      ) : (
+        <Button key="name" kind="primary" onClick={() => setNaming(true)}>
+          Save as test
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Dialog
+      title={naming ? "Save as a test" : "Replay"}
+      shape="wide"
+      onClose={onClose}
+      onSubmit={() => naming && save.run()}
+      actions={actions}
+    >
+      <p class="muted">
+        The job runs again on the answers that it got, and no request leaves.
+        {naming &&
+          " The test has those answers as mocks, with secrets masked, and expects the result below."}
+      </p>
+      <div class="pair">
+        <Field label="Replay on">
+          <Select
+            options={[["own", "The code that it ran"], ...targets]}
+            value={target}
+            onValue={setTarget}
+          />
+        </Field>
+        {naming && (
+          <Field label="Test name">
+            <TextInput required autofocus maxLength={200} value={name} onValue={setName} />
+          </Field>
+        )}
+      </div>
+      <ErrorNote error={save.error} />
+      {made && (
+        <>
+          <Note tone="bad">
+            The test was not saved, since it does not pass: {made.testProblems.join("; ")}
+          </Note>
+          <Part title="The test, to copy and mend">
+            <Json value={made.test} label="the test" />
+          </Part>
+        </>
+      )}
+      <ErrorNote error={replay.error} retry={replay.reload} />
+      {replay.stale ? <Spinner /> : replay.data && <Verdict replayed={replay.data} />}
+    </Dialog>
+  );
+}
+
+function Verdict({ replayed: { result, same, divergence } }: { replayed: Replayed }) {
+  return (
+    <section class="stack" aria-label="Replayed result">
+      <p class="row" role="status">
+        <Status status={result.status} />
+        <strong>{same ? "It ended as the job did." : "It ended differently from the job."}</strong>
+      </p>
+      {divergence && <Note tone="warn">It left the recording: {divergence}</Note>}
+      <Outcome result={result} />
+    </section>
+  );
+}

@@ -1,0 +1,74 @@
+import { createParser } from "eventsource-parser";
+import { useEffect, useState } from "preact/hooks";
+import { ApiError, send } from "../api/client";
+import { useLatest } from "../api/hooks";
+import type { JobSummary } from "./types";
+
+const MOST_KEPT = 200;
+const RETRY_MS = 2000;
+const REDRAW_MS = 250;
+
+interface Tail {
+  /** Newest first. */
+  jobs: JobSummary[];
+  /** Whether older ones have been dropped. */
+  isFull: boolean;
+  state: "off" | "connecting" | "live";
+}
+
+/** Jobs as they end. It reads the stream itself, since EventSource cannot send a key. */
+export function useTail(path: string | null, onStart: () => void): Tail {
+  const [jobs, setJobs] = useState<JobSummary[]>([]);
+  const [state, setState] = useState<Tail["state"]>("off");
+  const started = useLatest(onStart);
+  useEffect(() => {
+    if (path === null) return;
+    const stop = new AbortController();
+    let lastId: string | undefined;
+    const arrived: JobSummary[] = [];
+    const redraw = setInterval(() => {
+      const fresh = arrived.splice(0).reverse();
+      if (fresh.length) setJobs((last) => [...fresh, ...last].slice(0, MOST_KEPT));
+    }, REDRAW_MS);
+    const listen = async () => {
+      const headers: Record<string, string> = lastId ? { "last-event-id": lastId } : {};
+      const { body } = await send("GET", path, { headers, signal: stop.signal });
+      setState("live");
+      // With no place to go on from, the list has to fill the gap.
+      if (!lastId) started.current();
+      const parser = createParser({
+        onEvent({ id, data }) {
+          lastId = id ?? lastId;
+          arrived.push(JSON.parse(data));
+        },
+      });
+      const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+      for (
+        let part = await reader?.read();
+        part?.value !== undefined;
+        part = await reader?.read()
+      ) {
+        parser.feed(part.value);
+      }
+    };
+    (async () => {
+      while (!stop.signal.aborted) {
+        setState("connecting");
+        const error = await listen().catch((failure) => failure);
+        if (stop.signal.aborted) return;
+        // The list shows why a filter is refused.
+        if (error instanceof ApiError && error.status >= 400 && error.status < 500)
+          return setState("off");
+        setState("connecting");
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      }
+    })();
+    return () => {
+      stop.abort();
+      clearInterval(redraw);
+      setJobs([]);
+      setState("off");
+    };
+  }, [path, started]);
+  return { jobs, isFull: jobs.length === MOST_KEPT, state };
+}
