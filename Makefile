@@ -14,13 +14,16 @@ HELPER_SOURCES := $(shell find $(HELPERS)/flowcall_helpers/src) \
 	$(wildcard $(HELPERS)/*.mjs $(HELPERS)/tsconfig.json $(HELPERS)/flowcall_helpers/*.d.ts)
 KERNEL := $(HELPERS)/flowcall_helpers/bundles/kernel.js
 MODEL := .venv/SmolLM2-135M-Instruct.gguf
+CONSOLE := api/flowcall_api/console
+CONSOLE_SOURCES := $(shell find $(CONSOLE)/src) $(CONSOLE)/index.html $(CONSOLE)/vite.config.mjs
+CONSOLE_PAGE := api/flowcall_api/static/index.html
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
-setup: .venv/.project $(HELPERS)/node_modules/.bundled ## install what is missing or has changed
+setup: .venv/.project $(HELPERS)/node_modules/.bundled $(CONSOLE_PAGE) ## install what is missing or has changed
 
 check: setup ## run the linters and type checkers
 	$(BIN)/ruff check
@@ -28,8 +31,10 @@ check: setup ## run the linters and type checkers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd $(HELPERS) && npm run --silent check
+	cd $(CONSOLE) && npm run --silent check
 
 test: check ## run every check and test; ARGS go to pytest
+	@scripts/tools.sh chromium
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 test-model: setup $(MODEL) ## try the model helpers on a small real model (downloads 270 MB)
@@ -66,7 +71,8 @@ $(BIN)/uv: | $(BIN)/python
 	$(PIP) install --no-deps --requirement requirements-dev.lock
 	@touch $@
 
-.venv/.project: pyproject.toml .venv/.dependencies | $(HELPERS)/node_modules/.installed
+.venv/.project: pyproject.toml .venv/.dependencies \
+		| $(HELPERS)/node_modules/.installed $(CONSOLE)/node_modules/.installed
 	$(PIP) install --no-deps --editable .
 	@touch $@
 
@@ -77,6 +83,9 @@ $(BIN)/uv: | $(BIN)/python
 $(HELPERS)/node_modules/.bundled: $(HELPERS)/node_modules/.installed $(HELPER_SOURCES) $(KERNEL)
 	cd $(HELPERS) && npm run --silent build
 	@touch $@
+
+$(CONSOLE_PAGE): $(CONSOLE)/node_modules/.installed $(CONSOLE_SOURCES)
+	cd $(CONSOLE) && npm run --silent build
 
 # With no recipe, it only makes the rule above run when the bundles are gone.
 $(KERNEL):

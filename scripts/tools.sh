@@ -2,6 +2,7 @@
 # The programs that flowcall needs from the system.
 #   tools.sh install   installs those that are missing, with apt-get, brew or micromamba
 #   tools.sh llama     installs llama.cpp, which only `make test-model` needs
+#   tools.sh chromium  installs Chromium, which only the console's tests need
 #   tools.sh python    prints the path of a Python that will do
 set -eu
 
@@ -26,6 +27,10 @@ present() {
   case $1 in
     python) find_python >/dev/null ;;
     llama) has llama-server ;;
+    chromium)
+      has "${CHROMIUM:-chromium}" || has google-chrome ||
+        has "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+      ;;
     redis) has redis-server ;;
     node) has node && has npm && [ "$(node -p 'parseInt(process.versions.node)')" -ge $oldest_node ] ;;
     seccomp) "$(find_python)" -c 'import ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null ;;
@@ -78,6 +83,7 @@ provide() {
 case ${1:-} in
   python) find_python ;;
   llama) provide llama llama.cpp "" llama.cpp "llama.cpp=*=cpu*" ;;
+  chromium) provide chromium Chromium chromium "--cask google-chrome" "" ;;
   install)
     provide python "Python 3.11 or later with venv" "python3 python3-venv" python "python=3.13"
     provide redis Redis redis-server redis redis-server
@@ -89,7 +95,7 @@ case ${1:-} in
     fi
     ;;
   *)
-    echo "usage: $0 install | llama | python" >&2
+    echo "usage: $0 install | chromium | llama | python" >&2
     exit 2
     ;;
 esac
