@@ -7,6 +7,7 @@ import sys
 from flowcall.exceptions import ConfigurationError, SandboxLostError
 from flowcall.logs import embedded_log
 from flowcall.sandbox.confinement import Confinement
+from flowcall.sandbox.crowding import Crowding
 from flowcall.sandbox.isolate import Isolate, Step
 from flowcall.sandbox.launch import child_command
 from flowcall.sandbox.process import SandboxProcess
@@ -32,6 +33,7 @@ class SandboxPool:
         self.confinement = Confinement()
         self.v8_version = ""
         self._size = processes or _default_processes()
+        self.crowding = Crowding(self._size)
         self._require_confinement = require_confinement
         self._open = False
         self._processes: set[SandboxProcess] = set()
@@ -102,7 +104,7 @@ class SandboxPool:
             raise SandboxLostError("The sandbox pool is not running", suspect=False)
 
     async def _start_process(self, *, alone: bool = False) -> SandboxProcess:
-        process = SandboxProcess(alone=alone, on_change=self._on_change)
+        process = SandboxProcess(alone=alone, crowding=self.crowding, on_change=self._on_change)
         self._processes.add(process)
         if not self._open:
             process.kill()

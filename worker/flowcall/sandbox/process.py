@@ -12,6 +12,7 @@ import psutil
 from flowcall.exceptions import IsolateLimitError, SandboxLostError
 from flowcall.sandbox.backstop import CHECK_EVERY_S, Backstop
 from flowcall.sandbox.confinement import Confinement
+from flowcall.sandbox.crowding import Crowding
 from flowcall.sandbox.isolate import Isolate
 from flowcall.sandbox.launch import Exit, Launch
 from flowcall.sandbox.wire import MAX_OUTPUT_BYTES, MB, Frame, FrameReader, Kind, pack
@@ -24,7 +25,9 @@ _CLOSE_AFTER_S = 0.002
 class SandboxProcess(asyncio.Protocol):
     """`on_change` is called when the process stops admitting isolates, and when it has ended."""
 
-    def __init__(self, *, alone: bool, on_change: Callable[["SandboxProcess"], None]) -> None:
+    def __init__(
+        self, *, alone: bool, crowding: Crowding, on_change: Callable[["SandboxProcess"], None]
+    ) -> None:
         self.alone = alone
         self.admitting = False
         self.ended = asyncio.Event()
@@ -33,6 +36,7 @@ class SandboxProcess(asyncio.Protocol):
         self.v8_version = ""
         self.isolates: dict[int, Isolate] = {}
         self.young: set[int] = set()
+        self._crowding = crowding
         self._on_change = on_change
         self._loop = asyncio.get_running_loop()
         self._reader = FrameReader(MAX_OUTPUT_BYTES)
@@ -99,6 +103,7 @@ class SandboxProcess(asyncio.Protocol):
             self._timer.cancel()
         unexplained = cause is not None and not blameless
         for isolate in self.isolates.values():
+            self._crowding.remove(isolate)
             suspect = unexplained and isolate.id in self._stepping
             if suspect and self.alone and out_of_memory:
                 isolate.fail(IsolateLimitError("memory_limit"))
@@ -147,12 +152,15 @@ class SandboxProcess(asyncio.Protocol):
                 raise ValueError("an answer that nobody asked for")
         elif frame.kind == Kind.HEAVY:
             self._heavy.add(frame.isolate)
+            self._crowding.add(self.isolates[frame.isolate])
             self.young.discard(frame.isolate)
         else:
-            self.isolates[frame.isolate].receive(frame)
+            isolate = self.isolates[frame.isolate]
+            isolate.receive(frame)
             if frame.kind not in (Kind.NOTES, Kind.OUTPUT):
                 self._backstop.be_wary()
             if frame.kind != Kind.NOTES:
+                self._crowding.remove(isolate, returned=frame.kind == Kind.OUTPUT)
                 self._stepping.discard(frame.isolate)
                 self.young.discard(frame.isolate)
 
@@ -179,6 +187,7 @@ class SandboxProcess(asyncio.Protocol):
             return
         if isolate.id in self._stepping:
             self._backstop.be_wary()
+        self._crowding.remove(isolate)
         for ids in (self._stepping, self._heavy, self.young):
             ids.discard(isolate.id)
         if self.alone:

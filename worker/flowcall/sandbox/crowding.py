@@ -1,0 +1,45 @@
+"""Tells a worker when it holds more long computations than it has cores for.
+
+A step that has lost its priority does not hold back new calls by taking their CPU, so a worker
+would otherwise take a whole backlog of them, which other workers could have run in time.
+"""
+
+import time
+from collections.abc import Callable, Hashable
+
+_FREE_PER_CORE = 2
+_PAUSE_SECONDS = 0.05
+# Steps that never return are runaways, and other calls must not queue behind those.
+_PATIENCE_SECONDS = 3
+
+
+class Crowding:
+    def __init__(self, cores: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._cores = cores
+        self._clock = clock
+        self._steps: set[Hashable] = set()
+        self._pause_until = 0.0
+        self._patient_until = 0.0
+
+    @property
+    def crowded(self) -> bool:
+        """Whether new calls are better left in the queue for now."""
+        return self._excess() > 0 and self._clock() < min(self._pause_until, self._patient_until)
+
+    def add(self, step: Hashable) -> None:
+        """Each step too many earns a longer pause, until steps end as fast as they come."""
+        now = self._clock()
+        if self._excess() <= 0:
+            self._pause_until, self._patient_until = now, now + _PATIENCE_SECONDS
+        self._steps.add(step)
+        if now < self._patient_until:
+            pause = _PAUSE_SECONDS * max(0, self._excess()) / self._cores
+            self._pause_until = max(self._pause_until, now) + pause
+
+    def remove(self, step: Hashable, *, returned: bool = False) -> None:
+        if returned and step in self._steps:
+            self._patient_until = self._clock() + _PATIENCE_SECONDS
+        self._steps.discard(step)
+
+    def _excess(self) -> float:
+        return len(self._steps) / self._cores - _FREE_PER_CORE
