@@ -20,9 +20,13 @@ BENCHMARKS = [
     "embedded",
     "helpers",
     "runaways",
+    "large",
+    "fairness",
     "replies",
     "records",
+    "redis_cost",
     "memory",
+    "endurance",
 ]
 
 

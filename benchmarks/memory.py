@@ -13,7 +13,7 @@ from rq import Queue
 
 from benchmarks.support.contenders import Contender
 from benchmarks.support.figures import Figure
-from benchmarks.support.redis_memory import stored_bytes
+from benchmarks.support.redis_memory import expire_now, stored_bytes
 from benchmarks.support.rig import Rig
 from flowcall.settings import Settings
 from flowcall.store.connection import connect_async
@@ -32,9 +32,9 @@ def measure(rig: Rig) -> Iterator[Figure]:
         worker.drain(cap)
         asyncio.run(_trim(settings, grace=None))
         at_once = stored_bytes(redis)
-        _expire(redis, "rq:job:*", "rq:results:*", "rq:finished:*")
+        expire_now(redis, "rq:job:*", "rq:results:*", "rq:finished:*")
         for_a_day = stored_bytes(redis)
-        _expire(redis, "flowcall:call:*")
+        expire_now(redis, "flowcall:call:*")
         asyncio.run(_trim(settings, grace=0))
         levels.append(stored_bytes(redis))
     yield Figure(
@@ -44,11 +44,6 @@ def measure(rig: Rig) -> Iterator[Figure]:
     yield Figure("all else, after the second round", levels[1] / 1024, "KB")
     yield Figure("all else, after the last round", levels[-1] / 1024, "KB")
     yield Figure("last / second", levels[-1] / levels[1], "times", at_most=1.05)
-
-
-def _expire(redis: Redis, *patterns: str) -> None:
-    for pattern in patterns:
-        redis.delete(*redis.keys(pattern))
 
 
 async def _trim(settings: Settings, grace: float | None) -> None:

@@ -1,6 +1,7 @@
 """An API that answers `/wait?ms=N` after that long. It prints its port, then serves."""
 
 import asyncio
+import secrets
 import socket
 
 import uvloop
@@ -9,12 +10,14 @@ from aiohttp import web
 
 async def wait(request: web.Request) -> web.Response:
     await asyncio.sleep(float(request.query["ms"]) / 1000)
-    return web.json_response({"waited": True})
+    size = int(request.query.get("bytes", 0))
+    filler = {"filler": secrets.token_hex(size // 2)} if size else {}
+    return web.json_response({"waited": True, **filler})
 
 
 if __name__ == "__main__":
     app = web.Application()
-    app.router.add_get("/wait", wait)
+    app.router.add_route("*", "/wait", wait)
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     print(listener.getsockname()[1], flush=True)
     web.run_app(
