@@ -116,6 +116,7 @@ def test_an_author_holds_test_conversations_only_and_sees_no_secret(api, name):
     flow |= {"functions": [{**function, "id": name}], "staticParameters": {"flowKey": SECRET}}
     saved = api.author.put(f"/v1/flows/{name}", json=flow)
     assert ok(saved, 201)["functions"] == [name]
+    assert [change["action"] for change in changes_of(api, name)].count("publish") == 1
     assert SECRET not in saved.text + api.author.get(f"/v1/flows/{name}").text
     assert SECRET not in api.deployment.everything_stored()
 
@@ -134,6 +135,13 @@ def test_an_author_holds_test_conversations_only_and_sees_no_secret(api, name):
     assert (job["id"], job["conversationId"]) == (answer["result"]["id"], test)
     ok(api.author.get(f"/v1/jobs/{job['id']}"))
     problem(api.author.get(f"/v1/jobs/{real['result']['id']}"), 403)
+
+
+def test_a_conversations_id_may_hold_a_slash(api, name):
+    ok(api.author.put(f"/v1/flows/{name}", json=scripted("hi")), 201)
+    ok(step(api.engine, f"sip%2F{name}%20%C3%A9", start={"flow": name}))
+    assert ok(api.engine.get(f"/v1/conversations/sip/{name} é"))["state"] == ["main", "a"]
+    assert ok(api.engine.get(f"/v1/conversations/sip/{name} é/tools")) == {"tools": []}
 
 
 def test_a_wrong_step_changes_nothing(api, name):

@@ -44,7 +44,7 @@ async def _reachable(
 ConversationId = Annotated[str, Depends(_reachable)]
 
 
-@router.post("/v1/conversations/{id}/steps")
+@router.post("/v1/conversations/{id:path}/steps")
 async def take_step(
     caller: Driver,
     conversation_id: ConversationId,
@@ -59,16 +59,7 @@ async def take_step(
     return await _as_seen_by(caller, services, conversation_id, answer)
 
 
-@router.get("/v1/conversations/{id}")
-async def get_conversation(
-    caller: Driver, conversation_id: ConversationId, services: Shared
-) -> Answer:
-    """Where it stood after its last step."""
-    answer = await services.engine.read(conversation_id)
-    return await _as_seen_by(caller, services, conversation_id, answer)
-
-
-@router.get("/v1/conversations/{id}/tools")
+@router.get("/v1/conversations/{id:path}/tools")
 async def list_conversation_tools(
     conversation_id: ConversationId,
     services: Shared,
@@ -78,6 +69,16 @@ async def list_conversation_tools(
 ) -> ToolList:
     """The functions that are available now, at the versions that the conversation started with."""
     return ToolList(tools=await services.engine.tools(conversation_id, form))
+
+
+# After the routes above, since an id may hold a slash.
+@router.get("/v1/conversations/{id:path}")
+async def get_conversation(
+    caller: Driver, conversation_id: ConversationId, services: Shared
+) -> Answer:
+    """Where it stood after its last step."""
+    answer = await services.engine.read(conversation_id)
+    return await _as_seen_by(caller, services, conversation_id, answer)
 
 
 async def _as_seen_by(

@@ -8,7 +8,7 @@ from fastapi import Body, Response
 
 from flowcall.exceptions import ConflictError, NotFoundError
 from flowcall.store.drafts import Guard
-from flowcall_api.auth import Author, AuthorOrOnCall, Caller
+from flowcall_api.auth import Author, AuthorOrOnCall
 from flowcall_api.flow_models import FlowCheck, FlowDetail, FlowList, FlowProblem, FlowSummary
 from flowcall_api.problems import ProblemError
 from flowcall_api.routes.static_parameters import FlowId, set_static_parameters
@@ -77,7 +77,8 @@ async def save_flow(
         await bench.secrets.learn_draft(definition)
     if flow.static_parameters:
         await set_static_parameters(caller, flow_id, {**flow.static_parameters}, services, bench)
-    await _publish_functions(bench, flow, caller)
+    for definition in flow.definitions.values():
+        await bench.functions.release(definition, caller.name)
     with _refusing_lost_edits():
         version = await services.flows.save_flow(
             flow.detached(), who=caller.name, replacing=expected
@@ -138,13 +139,6 @@ async def _test_functions(bench: Workbench, flow: Flow) -> None:
         ]
     if problems:
         raise FlowError(problems)
-
-
-async def _publish_functions(bench: Workbench, flow: Flow, caller: Caller) -> None:
-    for name, definition in flow.definitions.items():
-        switch = await bench.functions.release(definition, caller.name)
-        if switch.version != switch.previous:
-            await bench.changes.add(caller.name, "publish", name, switch._asdict())
 
 
 def _admit(guard: Guard, saved: SavedFlow | None) -> int | None:
