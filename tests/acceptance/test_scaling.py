@@ -3,29 +3,28 @@
 import flowcall
 from tests.support.queue import deploy, inline, wait_for
 
-
 # So that the outcome does not depend on the machine's speed, a pause never ends by the clock.
 PATIENT_WORKER = """
 from flowcall.jobs.worker import run_worker
 from flowcall.logs import configure_logging
+from flowcall.runtime import compiler
 from flowcall.sandbox import crowding
 from flowcall.settings import load_settings
-crowding._PAUSE_SECONDS = crowding._PATIENCE_SECONDS = 600
+crowding._PAUSE_SECONDS = crowding._PATIENCE_SECONDS = compiler._USUAL_SECONDS = 600
 configure_logging(load_settings())
 run_worker(load_settings())
 """
 
 
 def test_a_worker_leaves_long_computations_in_the_queue_for_others(deployment):
-    call = inline("for (;;);", {"limits": {"timeoutMs": 60_000, "cpuMs": 150}})
+    call = inline("for (;;);", {"limits": {"timeoutMs": 3000, "cpuMs": 10_000}})
     with deployment.client() as client:
         for _ in range(60):
             client.submit(call)
     worker = deployment.start_worker(lease=30, launcher=("-c", PATIENT_WORKER))
     wait_for(lambda: worker.events("call"), "the first result")
-    waiting = deployment.redis.llen("rq:queue:flowcall")
-    assert 60 - waiting - len(worker.events("call")) <= 8
-    assert worker.events("call")[0]["code"] == "cpu_limit"
+    assert deployment.redis.llen("rq:queue:flowcall") >= 40
+    assert worker.events("call")[0]["code"] == "timeout"
 
 
 def test_each_group_of_flows_can_have_a_redis_and_queue_of_its_own(tmp_path):

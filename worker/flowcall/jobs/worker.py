@@ -165,7 +165,7 @@ class Worker(BaseWorker):
             if self._suspended or not self._room():
                 await self._wait_for_change()
             elif (
-                runtime.pool.busy + self._attempts.claiming >= self._most_steps
+                runtime.busy + self._attempts.claiming >= self._most_steps
                 or runtime.pool.crowding.crowded
             ):
                 await self._wait_for_change(_BUSY_PAUSE_SECONDS)  # leave them to other workers

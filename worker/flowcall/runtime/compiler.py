@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import time
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,8 @@ from flowcall.sandbox.pool import SandboxPool
 _LIMITS = Limits(cpu_ms=10_000, memory_mb=256)
 _MOST_PROGRAMS = 2000
 _MOST_CHARACTERS = 16_000_000
+# Other calls must not queue for long behind a source that is slow to compile.
+_USUAL_SECONDS = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,12 @@ class Program:
     """What the kernel needs to start it."""
     events: list[dict[str, Any]]
     """The events that the source names literally, each as `{name, line}`."""
+
+
+@dataclass(slots=True)
+class _Wait:
+    until: float
+    calls: int = 0
 
 
 def source_digest(definition: Definition) -> str:
@@ -37,16 +46,26 @@ class Compiler:
             OrderedDict()
         )
         self._characters = 0
+        self._waits: dict[asyncio.Task[Program | CallError], _Wait] = {}
+
+    @property
+    def waiting(self) -> int:
+        """How many calls will need a core as soon as their source is compiled."""
+        return sum(wait.calls for wait in self._waits.values() if time.monotonic() < wait.until)
 
     async def compile(self, definition: Definition) -> Program:
         key = (definition.language, definition.source)
         task = self._programs.get(key)
         if task is None:
             task = self._programs[key] = asyncio.create_task(self._compile(*key))
+            self._waits[task] = _Wait(time.monotonic() + _USUAL_SECONDS)
+            task.add_done_callback(self._waits.pop)
             self._characters += len(definition.source)
             while len(self._programs) > _MOST_PROGRAMS or self._characters > _MOST_CHARACTERS:
                 self._forget(next(iter(self._programs)))
         self._programs.move_to_end(key)
+        if wait := self._waits.get(task):
+            wait.calls += 1
         # Shielded, since other calls wait for the same compilation.
         compiled = task.result() if task.done() else await asyncio.shield(task)
         if isinstance(compiled, Program):

@@ -55,6 +55,11 @@ class Runtime:
             ledger=ledger or LocalLedger(),
         )
 
+    @property
+    def busy(self) -> int:
+        """How many calls have a core, or are about to ask for one."""
+        return self.pool.busy + self._services.compiler.waiting
+
     async def __aenter__(self) -> Self:
         await self._services.model.start()
         await self.pool.start()
