@@ -1,0 +1,30 @@
+import "../functions/functions.css";
+import "./flows.css";
+import { SearchX } from "lucide-preact";
+import { hasStatus, url } from "../api/client";
+import { useGet } from "../api/hooks";
+import { link } from "../shell/router";
+import { keptEdits } from "../shell/unsaved";
+import type { Edits } from "../shell/useDraft";
+import { Empty, Loaded } from "../ui/States";
+import { Editor } from "./Editor";
+import type { Flow, FlowDetail } from "./types";
+
+export default function FlowPage({ id }: { id: string }) {
+  const loaded = useGet<FlowDetail>(url`v1/flows/${id}`);
+  if (!hasStatus(loaded.error, 404) && !hasStatus(loaded.error, 422)) {
+    return <Loaded from={loaded}>{(stored) => <Editor loaded={stored} />}</Loaded>;
+  }
+  const kept = keptEdits<Edits<Flow>>(`flow.${id}`);
+  if (kept) {
+    // It was deleted under these edits. Saving them offers to bring it back.
+    const { etag, document } = kept.base;
+    return <Editor loaded={{ id, etag, version: 0, definition: document, problems: [] }} />;
+  }
+  return (
+    <Empty icon={SearchX} title="There is no such flow">
+      Nothing is stored as <code>{id}</code>. It may have been deleted.{" "}
+      <a href={link("/flows")}>See all flows.</a>
+    </Empty>
+  );
+}

@@ -1,0 +1,107 @@
+import { Play } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { api, url } from "../../api/client";
+import { useLoad } from "../../api/hooks";
+import { own } from "../../api/json";
+import type { Schema } from "../../api/types";
+import { fieldsOf } from "../../functions/declarations/schemas";
+import { InputsForm } from "../../functions/testing/InputsForm";
+import type { Inputs } from "../../functions/testing/inputs";
+import { Button } from "../../ui/Button";
+import { Form } from "../../ui/Form";
+import { ErrorNote } from "../../ui/States";
+import type { Library } from "../library";
+import { asObject } from "../paths";
+import { type Conversation, HIDDEN } from "./useConversation";
+
+interface Tool {
+  name: string;
+  description?: string;
+  input_schema: Schema;
+}
+
+/** Lets the author play the agent, with what a model would be given. */
+export function Agent({ conversation, library }: { conversation: Conversation; library: Library }) {
+  const { id = "", last, busy, send } = conversation;
+  const functions = last?.functions ?? [];
+  const tools = useLoad(`${id} ${functions}`, (signal) =>
+    api.get<{ tools: Tool[] }>(url`v1/conversations/${id}/tools?format=anthropic`, { signal }),
+  );
+  const [chosen, setChosen] = useState<string>();
+  const [inputs, setInputs] = useState<Inputs>({});
+  const tool = tools.data?.tools.find(({ name }) => name === chosen);
+  const choose = (name?: string) => {
+    setChosen(name);
+    setInputs({});
+  };
+  // A tool's schema does not say which parameters are secret.
+  const secrets = fieldsOf(library.definitionOf(chosen ?? "")?.parameters)
+    .filter(({ schema }) => JSON.stringify(schema).includes('"secret":true'))
+    .map(({ name }) => name);
+  const properties = Object.fromEntries(
+    fieldsOf(tool?.input_schema).map(({ name, schema }) => [
+      name,
+      { ...schema, secret: secrets.includes(name) },
+    ]),
+  );
+  const call = () => {
+    const parameters = asObject(inputs.parameters);
+    const hidden = secrets
+      .filter((name) => own(parameters, name) !== undefined)
+      .map((name) => [name, HIDDEN]);
+    send(
+      { call: chosen, parameters },
+      { call: chosen, parameters: { ...parameters, ...Object.fromEntries(hidden) } },
+    );
+    choose(undefined);
+  };
+  return (
+    <section class="agent stack tight" aria-label="Play the agent">
+      <h3>Play the agent</h3>
+      {last?.thought && (
+        <p class="hint two-lines" title={last.thought}>
+          {last.thought}
+        </p>
+      )}
+      {functions.length === 0 && (
+        <p class="hint">No function is available yet. Add one on a state's Functions tab.</p>
+      )}
+      <div class="row wrap chips">
+        {functions.map((name) => (
+          <Button
+            key={name}
+            small
+            class="button small tool"
+            aria-pressed={name === chosen}
+            onClick={() => choose(name === chosen ? undefined : name)}
+          >
+            {name}
+          </Button>
+        ))}
+      </div>
+      <ErrorNote error={tools.error} retry={tools.reload} />
+      {chosen && !tool && !tools.stale && (
+        <p class="hint warn">It is disabled, so no agent is offered it.</p>
+      )}
+      {tool && (
+        <Form class="stack tight" onSubmit={() => busy || call()}>
+          {tool.description && <p class="hint">{tool.description}</p>}
+          {Object.keys(properties).length > 0 && (
+            <InputsForm
+              definition={{
+                name: tool.name,
+                source: "",
+                parameters: { ...tool.input_schema, properties },
+              }}
+              inputs={inputs}
+              onInputs={setInputs}
+            />
+          )}
+          <Button type="submit" kind="primary" icon={Play} disabled={busy}>
+            Call {tool.name}
+          </Button>
+        </Form>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,207 @@
+import "./conversation.css";
+import {
+  Activity,
+  LoaderCircle,
+  Lock,
+  MessagesSquare,
+  PhoneOff,
+  Play,
+  RotateCcw,
+  SendHorizontal,
+} from "lucide-preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { useAction } from "../../api/hooks";
+import { changed, isEmpty, isSame, type JsonObject, own } from "../../api/json";
+import { fieldsOf, notationOf } from "../../functions/declarations/schemas";
+import { link } from "../../shell/router";
+import { Badge } from "../../ui/Badge";
+import { Button } from "../../ui/Button";
+import { Field, Form, TextInput } from "../../ui/Form";
+import { Empty, ErrorNote, Note } from "../../ui/States";
+import { TEXT, ValueInput } from "../../ui/ValueInput";
+import type { Editing } from "../editing";
+import { asTexts } from "../paths";
+import { Agent } from "./Agent";
+import { TurnView } from "./Transcript";
+import { type Conversation, HIDDEN } from "./useConversation";
+
+interface Props {
+  editing: Editing;
+  conversation: Conversation;
+  /** The ETag of the saved flow. */
+  saved: string;
+  dirty: boolean;
+  /** Gives the ETag afterwards, or nothing if the flow could not be saved. */
+  save(): Promise<string | undefined>;
+}
+
+export function ConversationPane(props: Props) {
+  const { editing, conversation, saved, dirty } = props;
+  const { id, turns, last, asking, pending, busy, error, retry, send, clear } = conversation;
+  const scroller = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  }, [turns.length, pending, error]);
+  return (
+    <section class="pane conversation" aria-label="Test conversation">
+      <header class="row">
+        <h2 class="grow">Test conversation</h2>
+        {last && (
+          <>
+            <a
+              class="button quiet small icon-only"
+              href={link("/jobs", { conversation: id })}
+              aria-label="See its jobs"
+              title="See its jobs"
+            >
+              <Activity />
+            </a>
+            {!last.ended && (
+              <Button
+                kind="quiet"
+                small
+                icon={PhoneOff}
+                label="End the conversation"
+                disabled={busy}
+                onClick={() => send({ end: true })}
+              />
+            )}
+            <Button kind="quiet" small icon={RotateCcw} disabled={busy} onClick={clear}>
+              Restart
+            </Button>
+          </>
+        )}
+      </header>
+      {last ? (
+        <>
+          {(dirty || saved !== conversation.etag) && !last.ended && (
+            <Note>It runs the flow as it was at its start. Restart to try your edits.</Note>
+          )}
+          <Context conversation={conversation} />
+          <div class="pane-body stack tight" ref={scroller}>
+            <ol class="stack tight" aria-live="polite" aria-label="Transcript">
+              {turns.map((turn, at) => (
+                <TurnView key={at} turn={turn} before={turns[at - 1]} />
+              ))}
+            </ol>
+            {pending?.text !== undefined && <p class="bubble mine stale">{pending.text}</p>}
+            {busy && <LoaderCircle class="spin muted" />}
+            <ErrorNote error={error} retry={retry} />
+          </div>
+          {!last.ended && !asking && (
+            <Agent conversation={conversation} library={editing.library} />
+          )}
+          {!last.ended && <Composer conversation={conversation} />}
+        </>
+      ) : (
+        <Start {...props} />
+      )}
+    </section>
+  );
+}
+
+function Start({ editing: { flow, library }, conversation, dirty, save }: Props) {
+  const [context, setContext] = useState(conversation.lastContext);
+  const declared = [...library.references.keys()].flatMap((id) =>
+    fieldsOf(library.definitionOf(id)?.contextParameters),
+  );
+  const keys = asTexts(flow.startContext);
+  const start = useAction(async () => {
+    const etag = await save();
+    const given = Object.entries(context).filter(([key]) => keys.includes(key));
+    if (etag) conversation.start(etag, Object.fromEntries(given));
+  });
+  return (
+    <Form class="pane-body stack" onSubmit={start.run}>
+      <Empty icon={MessagesSquare} title="Try the flow">
+        Speak as the caller, and call functions as the agent would. They run for real, with this
+        flow's static parameters.
+      </Empty>
+      {keys.map((key) => {
+        const schema = declared.find(({ name }) => name === key)?.schema;
+        return (
+          <Field key={key} label={key} aside="start context">
+            <ValueInput
+              notation={schema?.type ? notationOf(schema) : TEXT}
+              value={own(context, key)}
+              onValue={(value) => setContext(changed(context, { [key]: value }))}
+            />
+          </Field>
+        );
+      })}
+      <Button type="submit" kind="primary" icon={Play} busy={start.busy || conversation.busy}>
+        {dirty ? "Save and start" : "Start"}
+      </Button>
+      {dirty && (
+        <p class="hint">
+          Saving also puts your edits in force for real conversations. To try them apart, duplicate
+          the flow.
+        </p>
+      )}
+      <ErrorNote error={conversation.error} retry={conversation.retry} />
+    </Form>
+  );
+}
+
+function Context({ conversation: { turns } }: { conversation: Conversation }) {
+  const [now, before] = [turns.at(-1)?.answer, turns.at(-2)?.answer];
+  const rows = (values: JsonObject, earlier: JsonObject | undefined, prefix = "") =>
+    Object.entries(values).map(([key, value]) => (
+      <div
+        key={prefix + key}
+        class={earlier && !isSame(own(earlier, key), value) ? "fresh" : undefined}
+      >
+        <dt>{prefix + key}</dt>
+        <dd>{JSON.stringify(value)}</dd>
+      </div>
+    ));
+  if (!now) return null;
+  return (
+    <details class="context" open>
+      <summary>
+        Context <Badge>{Object.keys(now.context).length}</Badge>
+      </summary>
+      {isEmpty(now.context) && <p class="hint">Empty. What functions add appears here.</p>}
+      <dl aria-label="Context">
+        {rows(now.context, before?.context)}
+        {rows(now.misc, before?.misc, "misc.")}
+      </dl>
+    </details>
+  );
+}
+
+function Composer({ conversation: { asking, busy, send } }: { conversation: Conversation }) {
+  const [text, setText] = useState("");
+  const isSecret = !!asking?.reply?.secret;
+  const label = isSecret ? "Secret answer" : asking ? "Answer" : "Message";
+  // What was typed in hiding must not come to light.
+  useEffect(() => () => (isSecret ? setText("") : undefined), [isSecret]);
+  const submit = () => {
+    if (busy || !text) return;
+    send({ text }, { text: isSecret ? HIDDEN : text });
+    setText("");
+  };
+  return (
+    <Form class="composer stack tight" onSubmit={submit}>
+      {asking && (
+        <p class="row hint">
+          {isSecret && <Lock />}
+          <span>
+            <code>{asking.function?.id}</code> waits for {isSecret ? "a secret" : "an"} answer.
+          </span>
+        </p>
+      )}
+      <div class="row">
+        <TextInput
+          type={isSecret ? "password" : "text"}
+          aria-label={label}
+          placeholder={asking ? label : "Say something as the caller"}
+          maxLength={32_000}
+          value={text}
+          onValue={setText}
+        />
+        <Button type="submit" icon={SendHorizontal} label="Send" disabled={busy} />
+      </div>
+    </Form>
+  );
+}

@@ -1,0 +1,82 @@
+import { ArrowRight, ArrowUpRight, SquareFunction } from "lucide-preact";
+import { url } from "../../api/client";
+import { isEmpty, isSame } from "../../api/json";
+import { EventName, Status } from "../../runs/Outcome";
+import { link } from "../../shell/router";
+import { Note } from "../../ui/States";
+import { TEXT } from "../../ui/ValueInput";
+import { linkTo } from "../places";
+import type { Call } from "../types";
+import type { Turn } from "./useConversation";
+
+export function TurnView({ turn, before }: { turn: Turn; before?: Turn }) {
+  const { step, answer, jobs } = turn;
+  const [topic, state] = answer.state;
+  const jobOf = (call: Call) => jobs.find(({ id }) => id === call.id);
+  const unseen = jobs.filter((job) => !answer.calls.some(({ id }) => id === job.id));
+  return (
+    <li class="stack tight">
+      {step.text !== undefined && <p class="bubble mine">{step.text}</p>}
+      {answer.calls.map((call, at) => (
+        <CallView
+          key={at}
+          call={call}
+          job={jobOf(call)}
+          parameters={at === 0 && step.call ? step.parameters : undefined}
+        />
+      ))}
+      {!isSame(answer.state, before?.answer.state) && (
+        <p class="moved">
+          <a href={linkTo({ topic, state })}>
+            <ArrowRight />
+            {topic === "main" ? state : `${topic} / ${state}`}
+          </a>
+        </p>
+      )}
+      {!isEmpty(answer.response) && <p class="bubble">{TEXT.show(answer.response)}</p>}
+      {unseen.map((job) => (
+        <CallView key={job.id} call={job} job={job} />
+      ))}
+      {answer.warnings.map((warning, at) => (
+        <Note key={at} tone="warn">
+          {warning}
+        </Note>
+      ))}
+      {answer.ended && !before?.answer.ended && <p class="moved">The conversation has ended</p>}
+    </li>
+  );
+}
+
+function CallView({ call, job, parameters }: { call: Call; job?: Call; parameters?: unknown }) {
+  const name = call.function?.id ?? "A function";
+  const error = job?.error ?? call.error;
+  return (
+    <div class="call">
+      <div class="row">
+        <SquareFunction class="muted" />
+        <code class="strong clip">{name}</code>
+        {call.status !== "ok" && <Status status={call.status} />}
+        <span class="grow" />
+        {job && (
+          <a
+            class="row hint job-link"
+            href={link(url`/jobs/${job.id as string}`)}
+            aria-label={`The job of ${name}`}
+          >
+            Job <ArrowUpRight />
+          </a>
+        )}
+      </div>
+      {!isEmpty(parameters) && <code class="muted verbatim">{JSON.stringify(parameters)}</code>}
+      {!isEmpty(call.response) && !error && (
+        <code class="verbatim result">{TEXT.show(call.response)}</code>
+      )}
+      {error && (
+        <p class="hint bad">
+          <code>{error.code}</code> {error.message}
+        </p>
+      )}
+      {call.event && <EventName name={call.event} />}
+    </div>
+  );
+}

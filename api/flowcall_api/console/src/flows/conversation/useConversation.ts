@@ -1,0 +1,101 @@
+/** A test conversation. It outlasts a visit to a job or a function, without its secrets. */
+import { useRef, useState } from "preact/hooks";
+import { api, url, withQuery } from "../../api/client";
+import { useAction } from "../../api/hooks";
+import { type JsonObject, readJson } from "../../api/json";
+import { isAt, type State } from "../places";
+import type { Answer, Call, Step } from "../types";
+
+export interface Turn {
+  /** With its secrets left out. */
+  step: Step;
+  answer: Answer;
+  /** What ran in the step, with the true errors and the functions that no agent sees. */
+  jobs: Call[];
+}
+
+interface Held {
+  id: string;
+  /** Of the flow that it started with. */
+  etag: string;
+  turns: Turn[];
+}
+
+export type Conversation = ReturnType<typeof useConversation>;
+
+export const HIDDEN = "••••••••";
+
+// crypto.randomUUID is missing where the console is served over plain HTTP.
+const randomId = () =>
+  [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("");
+
+export function useConversation(flowId: string) {
+  const key = `flowcall.conversation.${flowId}`;
+  const [held, setHeld] = useState(
+    () => readJson(sessionStorage.getItem(key) ?? "null") as Held | null,
+  );
+  const [lastContext, setLastContext] = useState(held?.turns[0]?.step.start?.context ?? {});
+  const keep = (next: Held | null) => {
+    setHeld(next);
+    try {
+      sessionStorage.setItem(key, JSON.stringify(next));
+    } catch {
+      sessionStorage.removeItem(key); // over the quota
+    }
+  };
+
+  /** The step that has no answer yet. Sent again under its id, it runs nothing twice. */
+  const pending = useRef<{ to: Held; step: Step & { id: string }; shown: Step }>(null);
+  const action = useAction(async () => {
+    if (!pending.current) return;
+    const { to, step, shown } = pending.current;
+    const answer = await api.post<Answer>(url`v1/conversations/${to.id}/steps`, step);
+    const { jobs } = await api.get<{ jobs: Call[] }>(withQuery("v1/jobs", { conversation: to.id }));
+    const seen = new Set(to.turns.flatMap((turn) => turn.jobs.map(({ id }) => id)));
+    const fresh = jobs
+      .filter(({ id }) => !seen.has(id))
+      .map(({ id, status, function: ran, event, error }) => ({
+        id,
+        status,
+        function: ran,
+        event,
+        error,
+      }));
+    pending.current = null;
+    keep({ ...to, turns: [...to.turns, { step: shown, answer, jobs: fresh.toReversed() }] });
+  });
+  const send = (to: Held, step: Step, shown = step) => {
+    if (action.busy) return;
+    pending.current = { to, step: { ...step, id: randomId() }, shown };
+    action.run();
+  };
+
+  const turns = held?.turns ?? [];
+  const last = turns.at(-1)?.answer;
+  const states = turns.map(
+    ({ answer }): State => ({ topic: answer.state[0], state: answer.state[1] }),
+  );
+  return {
+    id: held?.id,
+    etag: held?.etag,
+    turns,
+    last,
+    lastContext,
+    trail: states.filter((state, at) => !isAt(state, states[at - 1])),
+    /** The call that waits for the next message. */
+    asking: last?.ended ? undefined : last?.calls.findLast(({ reply }) => reply),
+    pending: pending.current?.shown,
+    busy: action.busy,
+    error: pending.current ? action.error : undefined,
+    retry: action.run,
+    start(etag: string, context: JsonObject) {
+      setLastContext(context);
+      send({ id: `test:${randomId()}`, etag, turns: [] }, { start: { flow: flowId, context } });
+    },
+    send: (step: Step, shown?: Step) => held && send(held, step, shown),
+    clear() {
+      pending.current = null;
+      keep(null);
+    },
+  };
+}

@@ -1,0 +1,78 @@
+/** What every part of the editor works with. */
+import { useRef } from "preact/hooks";
+import { api, url } from "../api/client";
+import { useLoad, useSettled } from "../api/hooks";
+import { isSame } from "../api/json";
+import type { Library } from "./library";
+import { asObject, writeAt } from "./paths";
+import { pathOf, placesOf, statesOf, transitionsOf } from "./places";
+import type { Flow, FlowDetail, FlowEdits, Path, Problem } from "./types";
+
+export interface Editing {
+  flow: Flow;
+  library: Library;
+  problems: Problem[];
+  readOnly: boolean;
+  /** `undefined` removes what is at the path. */
+  set(path: Path, value: unknown): void;
+  replace(flow: Flow): void;
+}
+
+const UNDO_STEPS = 200;
+
+/** Edits that can be undone. A run of typing in one field is one step. */
+export function useUndo(draft: FlowEdits) {
+  const steps = useRef({ past: [] as Flow[], future: [] as Flow[], typingAt: "" }).current;
+  const flow = draft.document;
+  const replace = (next: Flow, typingAt = "") => {
+    if (!typingAt || typingAt !== steps.typingAt) {
+      steps.past = [...steps.past, flow].slice(-UNDO_STEPS);
+    }
+    Object.assign(steps, { future: [], typingAt });
+    draft.replace(next);
+  };
+  const travel = (from: Flow[], to: Flow[]) => {
+    if (from.length === 0) return undefined;
+    return () => {
+      to.push(flow);
+      steps.typingAt = "";
+      draft.replace(from.pop() as Flow);
+    };
+  };
+  return {
+    replace,
+    set: (path: Path, value: unknown) =>
+      replace(writeAt(flow, path, value), typeof value === "string" ? JSON.stringify(path) : ""),
+    undo: travel(steps.past, steps.future),
+    redo: travel(steps.future, steps.past),
+    /** After someone else's edits have come in, which undoing would take out unnoticed. */
+    forget: () => Object.assign(steps, { past: [], future: [], typingAt: "" }),
+  };
+}
+
+/** JavaScript sorts an object's whole-number keys, and `forward` goes by the written order. */
+function lostOrder(flow: Flow): Problem[] {
+  const numbered = statesOf(flow).filter(({ state }) => /^(0|[1-9]\d*)$/.test(state));
+  const goesInOrder = placesOf(flow)
+    .flatMap((place) => transitionsOf(flow, place))
+    .some(({ to }) => asObject(to).go === "forward" || asObject(to).go === "backward");
+  const message =
+    "saving here puts states that are named by a number first, which can change where forward and backward lead";
+  return (goesInOrder ? numbered.slice(0, 1) : []).map((state) => ({
+    severity: "warning",
+    message,
+    path: pathOf(flow, state),
+  }));
+}
+
+/** The flow's mistakes or, if it has none, its warnings, checked as it is typed. */
+export function useProblems(stored: FlowDetail, flow: Flow, library: Library, readOnly: boolean) {
+  const settled = useSettled(flow, 300);
+  const published = library.list.data?.functions.map((one) => one.published);
+  const checked = useLoad(readOnly ? null : JSON.stringify([settled, published]), (signal) =>
+    api.post<{ problems: Problem[] }>(url`v1/flows/${stored.id}/check`, settled, { signal }),
+  );
+  const isCurrent = !checked.stale && settled === flow;
+  const found = !isCurrent && isSame(flow, stored.definition) ? stored : (checked.data ?? stored);
+  return { ...checked, problems: [...found.problems, ...(readOnly ? [] : lostOrder(flow))] };
+}

@@ -1,0 +1,143 @@
+import type { Point } from "@dagrejs/dagre";
+import { Asterisk, Flag, MessageSquare, Play, Quote, SquareFunction, Zap } from "lucide-preact";
+import type { Editing } from "../editing";
+import { startOf, type Trigger } from "../labels";
+import { ProblemMark, problemsUnder } from "../Problems";
+import { asText } from "../paths";
+import { bodyOf, emittersOf, fullTitleOf, isAt, keyOf, linkTo, pathOf, titleOf } from "../places";
+import { type Box, type Drawing, MAX_ROWS } from "./layout";
+
+export const placed = ({ x, y, width, height }: Box) => ({
+  left: `${x - width / 2}px`,
+  top: `${y - height / 2}px`,
+  width: `${width}px`,
+  height: `${height}px`,
+});
+
+export const classes = (...names: unknown[]) => names.filter(Boolean).join(" ");
+
+export function TriggerText({ isEvent, text }: Trigger) {
+  return (
+    <>
+      {isEvent ? <Zap class="by-event" /> : <MessageSquare />}
+      <span class="clip">{text}</span>
+    </>
+  );
+}
+
+/** A line through the points with its corners rounded, and a head. */
+export function Arrow({ points, class: look }: { points: Point[]; class: string }) {
+  const [first, ...rest] = points as [Point, ...Point[]];
+  const [before, tip] = points.slice(-2) as [Point, Point];
+  const bends = rest.slice(0, -1).map(({ x, y }, at) => {
+    const next = rest[at + 1] as Point;
+    const to = next === tip ? tip : { x: (x + next.x) / 2, y: (y + next.y) / 2 };
+    return `Q${x},${y} ${to.x},${to.y}`;
+  });
+  const angle = (Math.atan2(tip.y - before.y, tip.x - before.x) * 180) / Math.PI;
+  return (
+    <g class={look}>
+      <path d={`M${first.x},${first.y} ${bends.join(" ")} L${tip.x},${tip.y}`} />
+      <polygon
+        points="0,0 -8,-3.5 -8,3.5"
+        transform={`translate(${tip.x} ${tip.y}) rotate(${angle})`}
+      />
+    </g>
+  );
+}
+
+/** The inspector lists the same transitions, so the keyboard skips these. */
+export function EdgeLabel({
+  edge,
+  class: look,
+}: {
+  edge: Drawing["edges"][number];
+  class: string;
+}) {
+  const { from, ways, box } = edge;
+  const shown = ways.length > MAX_ROWS ? ways.slice(0, MAX_ROWS - 1) : ways;
+  return (
+    <div class={`edge-label ${look}`} style={placed(box)}>
+      {shown.map((way) => (
+        <a
+          key={way.row}
+          href={linkTo(from, null, way.row)}
+          title={way.text}
+          tabIndex={-1}
+          draggable={false}
+        >
+          <TriggerText {...way} />
+        </a>
+      ))}
+      {shown.length < ways.length && <span>and {ways.length - shown.length} more</span>}
+    </div>
+  );
+}
+
+interface NodeProps {
+  editing: Editing;
+  node: Drawing["nodes"][number];
+  selected: boolean;
+  current: boolean;
+  visited: boolean;
+  tabStop: boolean;
+}
+
+export function Node({ editing, node, selected, current, visited, tabStop }: NodeProps) {
+  const { flow, problems, readOnly } = editing;
+  const { place, stays, box } = node;
+  const body = bodyOf(flow, place);
+  const isState = place.state !== undefined;
+  const functions = emittersOf(flow, place);
+  const isStart = isAt(place, startOf(flow));
+  const shown = stays.length > MAX_ROWS ? stays.slice(0, MAX_ROWS - 1) : stays;
+  return (
+    <a
+      class={classes("node", !isState && "shared", selected && "selected", visited && "visited")}
+      style={placed(box)}
+      href={linkTo(place)}
+      data-place={keyOf(place)}
+      aria-label={fullTitleOf(flow, place)}
+      aria-current={current ? "step" : undefined}
+      tabIndex={tabStop ? 0 : -1}
+      draggable={false}
+    >
+      <span class="node-title">
+        {!isState && <Asterisk />}
+        {isStart && <Play class="start" />}
+        <b class="clip grow">{titleOf(place)}</b>
+        <ProblemMark of={problemsUnder(problems, pathOf(flow, place))} />
+        {functions.length > 0 && (
+          <span class="node-count" title={functions.join(", ")}>
+            <SquareFunction />
+            {functions.length}
+          </span>
+        )}
+        {body.final === true && (
+          <span class="node-count" title="The conversation ends here">
+            <Flag />
+          </span>
+        )}
+      </span>
+      {isState && (
+        <span class="node-text two-lines">
+          {!!asText(body.response) && <Quote />}
+          {asText(body.response) ||
+            asText(body.thought) ||
+            (body.response ? "A function responds." : "No thought yet")}
+        </span>
+      )}
+      {shown.map((way) => (
+        <span key={way.row} class="node-way" title={`${way.text} → ${way.to}`}>
+          <TriggerText {...way} />
+          <span class="way-to clip">{way.to === place.state ? "↺" : `→ ${way.to}`}</span>
+        </span>
+      ))}
+      {shown.length < stays.length && (
+        <span class="node-way">and {stays.length - shown.length} more</span>
+      )}
+      {current && <span class="now">Now</span>}
+      {!readOnly && <span class="handle" title="Drag to a state to add a transition" />}
+    </a>
+  );
+}

@@ -1,0 +1,110 @@
+/** Where things are in a flow. */
+import { linkHere } from "../shell/router";
+import { asList, asObject, asTexts, isUnder, readAt } from "./paths";
+import type { Flow, Path } from "./types";
+
+/** A state; with no state, a topic's `local`; with neither, `global`. */
+export interface Place {
+  topic?: string;
+  state?: string;
+}
+export type State = Required<Place>;
+
+export const GLOBAL: Place = {};
+
+export const keyOf = ({ topic, state }: Place) => JSON.stringify([topic, state]);
+export const isAt = (a?: Place, b?: Place) => !!a && !!b && keyOf(a) === keyOf(b);
+
+export const hasTopics = (flow: Flow) => Object.keys(asObject(flow.topics)).length > 0;
+export const topicsOf = (flow: Flow) =>
+  hasTopics(flow) ? Object.keys(asObject(flow.topics)) : ["main"];
+export const statesPath = (flow: Flow, topic: string): Path =>
+  hasTopics(flow) ? ["topics", topic, "states"] : ["states"];
+
+export function pathOf(flow: Flow, { topic, state }: Place): Path {
+  if (topic === undefined) return ["global"];
+  return state === undefined ? ["topics", topic, "local"] : [...statesPath(flow, topic), state];
+}
+
+export const bodyOf = (flow: Flow, place: Place) => asObject(readAt(flow, pathOf(flow, place)));
+export const transitionsOf = (flow: Flow, place: Place) =>
+  asList(bodyOf(flow, place).transitions).map(asObject);
+
+export const statesIn = (flow: Flow, topic: string): State[] =>
+  Object.keys(asObject(readAt(flow, statesPath(flow, topic)))).map((state) => ({ topic, state }));
+export const statesOf = (flow: Flow) => topicsOf(flow).flatMap((topic) => statesIn(flow, topic));
+
+export const placesOf = (flow: Flow): Place[] => [
+  ...topicsOf(flow).flatMap((topic) => [
+    ...statesIn(flow, topic),
+    ...(hasTopics(flow) ? [{ topic }] : []),
+  ]),
+  GLOBAL,
+];
+
+/** The place itself, then those that lie under it. */
+export function layersOf(flow: Flow, place: Place): Place[] {
+  if (place.topic === undefined) return [GLOBAL];
+  const local = place.state !== undefined && hasTopics(flow) ? [{ topic: place.topic }] : [];
+  return [place, ...local, GLOBAL];
+}
+
+export const placeOfPath = (flow: Flow, path: Path) =>
+  placesOf(flow).find((place) => isUnder(path, pathOf(flow, place)));
+
+export function titleOf({ topic, state }: Place) {
+  return state ?? (topic === undefined ? "Any state" : `Any state of ${topic}`);
+}
+
+export const fullTitleOf = (flow: Flow, place: Place) =>
+  place.state !== undefined && topicsOf(flow).length > 1
+    ? `${place.topic} / ${place.state}`
+    : titleOf(place);
+
+/** The address that selects a place, or with none the flow itself. */
+export const linkTo = (place: Place | undefined, tab: string | null = null, row?: number) =>
+  linkHere({
+    topic: place?.topic,
+    state: place?.state,
+    global: isAt(place, GLOBAL) ? 1 : null,
+    view: null,
+    at: null,
+    tab,
+    row,
+  });
+
+export const linkToJson = (path: Path) => linkHere({ view: "json", at: JSON.stringify(path) });
+
+export function selectedBy(flow: Flow, query: URLSearchParams): Place | undefined {
+  if (query.has("global")) return GLOBAL;
+  const [topic, state] = ["topic", "state"].map((name) => query.get(name) ?? undefined);
+  if (topic === undefined) return undefined;
+  return placesOf(flow).find((place) => isAt(place, { topic, state }));
+}
+
+export const idOf = (reference: string) => reference.replace(/@.*/, "");
+
+/** The functions of a place whose events count: the agent's, and the one that responds. */
+export const emittersOf = (flow: Flow, place: Place) => {
+  const body = bodyOf(flow, place);
+  return asTexts([...asList(body.functions), readAt(body, ["response", "function"])]);
+};
+
+/** Every function that the flow names, as `id` or `id@3`, by its id. */
+export function referencesOf(flow: Flow): Map<string, string> {
+  const inside = (value: unknown): unknown[] => [
+    asObject(value).function,
+    ...["any", "all", "not"].flatMap((key) => [asObject(value)[key] ?? []].flat().flatMap(inside)),
+  ];
+  const named = placesOf(flow).flatMap((place) => {
+    const { preTransition, preResponse } = bodyOf(flow, place);
+    return [
+      ...emittersOf(flow, place),
+      ...[preTransition, preResponse].flatMap((each) => Object.values(asObject(each))),
+      ...transitionsOf(flow, place).flatMap(({ to, when }) => [to, when].flatMap(inside)),
+    ];
+  });
+  const lists = [flow.onStart, flow.onEnd, ...Object.values(asObject(flow.handlers))];
+  const references = asTexts([...named, ...lists.flatMap(asList)]);
+  return new Map(references.map((reference) => [idOf(reference), reference]));
+}
