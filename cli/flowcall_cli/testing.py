@@ -17,7 +17,7 @@ from flowcall.runtime.runtime import Runtime
 from flowcall.runtime.saved_tests import run_saved_test
 from flowcall.settings import Settings
 from flowcall_cli.discovery import Found, FoundFlow, FoundFunction
-from flowcall_engine import run_tests
+from flowcall_engine.testing import run_tests
 
 _FUNCTIONS_AT_ONCE = 4
 

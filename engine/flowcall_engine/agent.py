@@ -1,12 +1,13 @@
 """The model as the agent, and what any agent may see of a call."""
 
 import asyncio
+import json
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from flowcall import Result, Settings
 from flowcall_engine.conversation import Request
-from flowcall_engine.values import as_text, well_formed
+from flowcall_engine.values import as_text, digest, well_formed
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -44,6 +45,30 @@ def transcript_entry(request: Request, result: Result) -> dict[str, Any]:
         "arguments": request.arguments,
         "content": as_text({"error": error["message"]} if error else result.response),
     }
+
+
+class Failures:
+    """A model answers a failure by trying again, though the charge may have gone through."""
+
+    def __init__(self) -> None:
+        self._barred: set[tuple[str, str | None]] = set()
+
+    def note(self, request: Request, result: Result) -> None:
+        error = result.error
+        if error and not error.retryable and error.code != "invalid_parameters":
+            arguments = None if error.code == "outcome_unknown" else _meaning(request.arguments)
+            self._barred.add((request.function, arguments))
+
+    def forbid(self, request: Request) -> bool:
+        same = (None, _meaning(request.arguments))
+        return any((request.function, arguments) in self._barred for arguments in same)
+
+
+def _meaning(arguments: str) -> str:
+    try:
+        return digest(json.loads(arguments), sort_keys=True)
+    except (ValueError, RecursionError):
+        return arguments
 
 
 class Agent:

@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from flowcall import Result, embedded_log
+from flowcall import Result
+from flowcall._for_engine import embedded_log
 from flowcall_engine.conversation import MASK, Pause, Record
 from flowcall_engine.flow import OWN_PROPERTIES, Action
 from flowcall_engine.functions import Binding, Functions

@@ -6,11 +6,13 @@ import secrets
 from collections.abc import Mapping
 from typing import Any, Self
 
-from flowcall import Definition, FlowcallError, Settings, embedded_log
+from flowcall import Definition, FlowcallError, Settings
+from flowcall._for_engine import embedded_log
 from flowcall_engine.agent import Agent
 from flowcall_engine.conversation import Conversation, Record
 from flowcall_engine.exceptions import StepError
-from flowcall_engine.functions import Binding, Functions, bind
+from flowcall_engine.functions import Binding, Functions, Registry, bind
+from flowcall_engine.journal import IdMemory
 from flowcall_engine.sitting import Sitting, fields_for, not_started
 from flowcall_engine.steps import Answer, Step, parse_step
 from flowcall_engine.stores.store import Hold, Store
@@ -36,6 +38,12 @@ class Engine:
         self._store = store
         self._agent = (
             Agent(settings) if settings and settings.model_url and settings.model else None
+        )
+        retentions = [settings.id_retention] if settings else []
+        retentions += [store.id_retention] if store.id_retention else []
+        self._ids = IdMemory(
+            min(retentions, default=Settings.model_fields["id_retention"].default),
+            None if isinstance(functions, Registry) else secrets.token_hex(8),
         )
         self._bindings: dict[str, Binding] = {}
         self._timer: asyncio.Task[None] | None = None
@@ -81,7 +89,7 @@ class Engine:
         return record.flow_id, (await self._binding_of(record)).definitions
 
     def _sitting(self, hold: Hold) -> Sitting:
-        return Sitting(hold, self._binding_of, self._functions, self._agent)
+        return Sitting(hold, self._binding_of, self._functions, self._agent, self._ids)
 
     async def _record(self, conversation_id: str) -> Record:
         _check_id(conversation_id)

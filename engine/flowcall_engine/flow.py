@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from flowcall import Definition, Pattern
+from flowcall import Definition
+from flowcall._for_engine import Pattern
 from flowcall_engine.exceptions import Problem
 
 STAGES = (

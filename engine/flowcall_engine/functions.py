@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from flowcall import Definition, FlowcallError, NotFoundError, Result, tool_schema
+from flowcall import Definition, FlowcallError, NotFoundError, Result
+from flowcall._for_engine import tool_schema
 from flowcall_engine.flow import Flow
 from flowcall_engine.values import digest
 

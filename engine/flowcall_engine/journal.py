@@ -2,12 +2,26 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any
 
 from flowcall import Result
 
-# The queue remembers a call's id for a day. After that, sending it again would run it again.
-_RESEND_SECONDS = 23 * 3600
+# Less than all of it, since clocks differ and a call takes time to arrive.
+_SHARE_OF_RETENTION = 0.9
+
+
+@dataclass(frozen=True)
+class IdMemory:
+    """Who remembers call ids, and how long. Sending a forgotten call again would run it again."""
+
+    seconds: float
+    keeper: str | None
+    """None for the queue, which every process shares. A runner knows only its own."""
+
+    def holds(self, entry: dict[str, Any]) -> bool:
+        recent = time.time() - entry["sent"] <= self.seconds * _SHARE_OF_RETENTION
+        return bool(recent and entry.get("keeper") == self.keeper)
 
 
 class DivergedError(Exception):
@@ -17,9 +31,12 @@ class DivergedError(Exception):
 class Journal:
     """Is saved before each call leaves, with every result and model choice that came before."""
 
-    def __init__(self, entries: list[dict[str, Any]], save: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, entries: list[dict[str, Any]], save: Callable[[], Awaitable[None]], ids: IdMemory
+    ) -> None:
         self._entries = entries
         self._save = save
+        self._ids = ids
         self.position = 0
 
     async def choose(self, ask: Callable[[], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
@@ -32,8 +49,10 @@ class Journal:
         entry = self._next(name)
         if "result" in entry:
             return Result.model_validate(entry["result"])
-        if time.time() - entry.setdefault("sent", time.time()) > _RESEND_SECONDS:
-            message = "The call was sent too long ago to learn what became of it."
+        if "sent" not in entry:
+            entry.update(sent=time.time(), keeper=self._ids.keeper)
+        if not self._ids.holds(entry):
+            message = "The call was cut off, and nothing remembers what became of it."
             result = failure(call_id, name, "outcome_unknown", message)
         else:
             await self._save()

@@ -9,15 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from flowcall import (
-    Definition,
-    Document,
-    FileError,
-    NotFoundError,
-    function_in,
-    load_definition,
-    read_document,
-)
+from flowcall import Definition, FileError, NotFoundError, load_definition
+from flowcall._for_engine import Document, function_in, read_document
 from flowcall_engine.exceptions import FlowError, Problem
 from flowcall_engine.flow import Flow, function_id
 from flowcall_engine.functions import Registry

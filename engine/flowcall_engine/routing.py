@@ -1,6 +1,5 @@
 """Finds the transition that a message or an event takes."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -21,6 +20,7 @@ from flowcall_engine.flow import (
 )
 from flowcall_engine.reading.entry import Entry, Findings
 from flowcall_engine.reading.transitions import read_label
+from flowcall_engine.searching import search
 from flowcall_engine.values import quote, same
 
 
@@ -97,8 +97,8 @@ class Router:
         message = self._conversation.message
         if message is None:
             return False
-        await asyncio.sleep(0)  # one search is bounded, but a state may have any number of them
-        found = condition.pattern.search(message)
+        found = await search(condition.pattern, message)
         if found is None:
-            self._calls.warn(f"the message is too long to search for {quote(condition.source)}")
+            source = quote(condition.source)
+            self._calls.warn(f"{source} was not found, but could be looked for only in pieces")
         return bool(found)

@@ -9,11 +9,12 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from flowcall import ConflictError, FlowcallError, NotFoundError, embedded_log
+from flowcall import ConflictError, FlowcallError, NotFoundError
+from flowcall._for_engine import embedded_log
 from flowcall_engine.agent import Agent
 from flowcall_engine.conversation import Record
 from flowcall_engine.functions import Binding, Functions
-from flowcall_engine.journal import Journal
+from flowcall_engine.journal import IdMemory, Journal
 from flowcall_engine.steps import Answer
 from flowcall_engine.stores.store import Hold
 from flowcall_engine.turn import Turn, describe
@@ -45,11 +46,13 @@ class Sitting:
         binding_of: Callable[[Record], Awaitable[Binding]],
         functions: Functions,
         agent: Agent | None,
+        ids: IdMemory,
     ) -> None:
         self._hold = hold
         self._binding_of = binding_of
         self._functions = functions
         self._agent = agent
+        self._ids = ids
 
     async def answer(
         self, conversation_id: str, step: WireStep, begin: Callable[[], Awaitable[Record]]
@@ -136,7 +139,7 @@ class Sitting:
         # The step goes on as it began, whatever has been repeated since.
         if record.pause:
             record.pause.heard = pending.setdefault("heard", record.pause.heard)
-        journal = Journal(pending.setdefault("journal", []), save)
+        journal = Journal(pending.setdefault("journal", []), save, self._ids)
         answer = await Turn(record, binding, self._functions, journal, self._agent).take(step)
         await self._commit(record, binding, step, answer, delivered=delivered)
         return answer

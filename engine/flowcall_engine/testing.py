@@ -3,18 +3,16 @@
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import flowcall
+from flowcall import AsyncRunner, FlowcallError, Result
+from flowcall.runtime.mock_runner import MockRunner
 from flowcall_engine.agent import REFUSALS
 from flowcall_engine.engine import Engine
 from flowcall_engine.flow import Flow
 from flowcall_engine.steps import Answer
 from flowcall_engine.stores.memory import MemoryStore
 from flowcall_engine.values import quote, same
-
-if TYPE_CHECKING:
-    from flowcall import AsyncRunner, Result
 
 
 @dataclass
@@ -26,7 +24,7 @@ class TestOutcome:
     seconds: float = 0
     problems: list[str] = field(default_factory=list)
     """Those of the first step that went wrong."""
-    results: list["Result"] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
     """Those of the last step that was taken."""
 
     @property
@@ -34,20 +32,20 @@ class TestOutcome:
         return not self.problems
 
 
-async def run_tests(flow: Flow, runner: "AsyncRunner") -> list[TestOutcome]:
+async def run_tests(flow: Flow, runner: AsyncRunner) -> list[TestOutcome]:
     """Each test is a new conversation on its mocks, with no outside request and no model."""
     outcomes = []
     for index, test in enumerate(flow.written.get("tests") or []):
         outcome = TestOutcome(test["name"], dict(enumerate(flow.test_lines)).get(index))
         started = time.monotonic()
-        await _run(flow, test, flowcall.MockRunner(runner, test.get("mocks") or []), outcome)
+        await _run(flow, test, MockRunner(runner, test.get("mocks") or []), outcome)
         outcome.seconds = time.monotonic() - started
         outcomes.append(outcome)
     return outcomes
 
 
 async def _run(
-    flow: Flow, test: Mapping[str, Any], mocked: "flowcall.MockRunner", outcome: TestOutcome
+    flow: Flow, test: Mapping[str, Any], mocked: MockRunner, outcome: TestOutcome
 ) -> None:
     store = MemoryStore()
     await store.save_flow(flow.with_static_parameters(test.get("staticParameters") or {}))
@@ -55,7 +53,7 @@ async def _run(
     for title, step, expectations in _steps(flow, test):
         try:
             answer = await engine.step("test", step)
-        except flowcall.FlowcallError as error:
+        except FlowcallError as error:
             outcome.problems = [f"{title}: {error}"]
             return
         problems = [f"no mock answers {request}" for request in mocked.unmatched]

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from flowcall import Result
-from flowcall_engine.agent import MAX_TOOL_CALLS, Agent, agent_view, transcript_entry
+from flowcall._for_engine import Masker
+from flowcall_engine.agent import MAX_TOOL_CALLS, Agent, Failures, agent_view, transcript_entry
 from flowcall_engine.calls import Calls
 from flowcall_engine.conversation import MASK, Pause, Record, Request
 from flowcall_engine.flow import FUNCTION_FAILED, Action, Place, Run, State, function_id
@@ -53,6 +54,8 @@ class Turn:
         self._calls = Calls(record, binding, functions, journal)
         self._router = Router(self._flow, self._conversation, self._calls)
         self._shown: list[dict[str, Any]] = []
+        self._secrets = Masker()
+        self._failures = Failures()
         self._depth = 0  # of stage 9, in which a call's event can run stages 5 to 9 again
 
     async def take(self, step: Mapping[str, Any]) -> Answer:
@@ -68,7 +71,7 @@ class Turn:
             request = Request(role="agent", function=function_id(step["call"]))
             await self._call_for_agent(request, step.get("parameters"))
         if conversation.response is not None:
-            record.note("assistant", conversation.response)
+            record.note("assistant", self._hidden(as_text(conversation.response)))
         if self._calls.message_is_secret:
             conversation.message = MASK
         if "retry" in step:
@@ -99,6 +102,8 @@ class Turn:
         self._calls.message_is_secret = bool(
             pause and (pause.reply.get("secret") or not pause.heard)
         )
+        if pause and pause.reply.get("secret"):
+            self._secrets.add_personal(text)
         record.note("user", MASK if self._calls.message_is_secret else text)
         for stage in ("CONTEXT_INIT", "GET_PREVIOUS_NODE", "REWRITE_PREVIOUS_NODE"):
             await self._after(stage)
@@ -200,6 +205,8 @@ class Turn:
             refusal = "not_available", f"The function {quote(name)} is not available now."
         elif record.pause:
             refusal = "reply_pending", "A function is waiting for the user's answer."
+        elif self._failures.forbid(request):
+            refusal = "not_available", "It has just failed, and may have taken effect."
         else:
             return await self._settle(request, await self._calls.call(name, parameters))
         result = failure(f"refused-{record.steps}-{len(self._shown)}", name, *refusal)
@@ -222,7 +229,10 @@ class Turn:
         if request.role == "response":
             self._say(result.response)
         else:
-            record.transcript.append(transcript_entry(request, result))
+            entry = transcript_entry(request, result)
+            record.transcript.append({**entry, "content": self._hidden(entry["content"])})
+        if result.error and request.role == "agent":
+            self._failures.note(request, result)
         if result.error is None:
             if result.event:
                 await self._raise(result.event, request.function, None)
@@ -267,6 +277,10 @@ class Turn:
         self._record.available = list(
             dict.fromkeys([*self._record.available, *self._state.functions])
         )
+
+    def _hidden(self, text: str) -> str:
+        """For the transcript, without a secret answer that a function has read back."""
+        return self._secrets.strictly().text(text)
 
     def _say(self, response: Any) -> None:
         if response is not None:

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowcall_engine import FlowError, load_flow, mermaid, parse_flow
+from flowcall_engine import FlowError, load_flow, parse_flow
+from flowcall_engine.graph import mermaid
 from tests.support.flows import emitter, flow_of, function
 
 GOOD = """\
@@ -171,6 +172,21 @@ def test_warnings():
         'states.a.transitions[1].event: no function of the flow emits "Payd" (did you mean "Paid"?)',
         'states.a.transitions[1].when.context.teir: nothing sets the context key "teir" (did you mean "tier"?)',
         'states.a.functions[2]: nothing sets the context key "region", which reads reads',
+    ]
+
+
+def test_mistakes_that_would_fail_in_silence_are_warned_of():
+    token = {"properties": {"token": {"secret": True}}}
+    functions = [function("sets", emittedContextAdditions=token), function("uses", reads=["token"])]
+    transitions = [
+        {"to": "a", "when": {"matches": "/gas/i"}},
+        {"to": "a", "event": "FunctionFailed", "code": ["time_out", "exception"]},
+    ]
+    flow = flow_of({"a": {"functions": ["sets", "uses"], "transitions": transitions}}, functions)
+    assert [warning.message for warning in flow.warnings] == [
+        'its slashes are looked for too: write "gas", and `ignoreCase` for /i',
+        'no call fails with "time_out" (did you mean "timeout"?)',
+        'its job records will show "token": declare it `secret: true` too',
     ]
 
 

@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from flowcall.contract.call import Call
     from flowcall.contract.definition import Definition
     from flowcall.contract.result import Result
-    from flowcall.contract.schema.patterns import Pattern
-    from flowcall.contract.tools import tool_schema
     from flowcall.exceptions import (
         ConflictError,
         FileError,
@@ -21,15 +19,11 @@ if TYPE_CHECKING:
         RedisUnavailableError,
         ResultTimeoutError,
     )
-    from flowcall.files import Document, function_in, load_definition, read_document
+    from flowcall.files import load_definition
     from flowcall.jobs.client import AsyncClient, Client
     from flowcall.jobs.entry import execute
-    from flowcall.keyring import Keyring
-    from flowcall.logs import embedded_log
-    from flowcall.runtime.mock_runner import MockRunner
     from flowcall.runtime.runner import AsyncRunner, Runner
     from flowcall.settings import Settings
-    from flowcall.store.connection import connect_async, translating_errors
 
 __all__ = [
     "AsyncClient",
@@ -38,27 +32,17 @@ __all__ = [
     "Client",
     "ConflictError",
     "Definition",
-    "Document",
     "FileError",
     "FlowcallError",
-    "Keyring",
-    "MockRunner",
     "NotFoundError",
-    "Pattern",
     "QueueFullError",
     "RedisUnavailableError",
     "Result",
     "ResultTimeoutError",
     "Runner",
     "Settings",
-    "connect_async",
-    "embedded_log",
     "execute",
-    "function_in",
     "load_definition",
-    "read_document",
-    "tool_schema",
-    "translating_errors",
 ]
 
 _MODULES = {
@@ -68,27 +52,17 @@ _MODULES = {
     "Client": "jobs.client",
     "ConflictError": "exceptions",
     "Definition": "contract.definition",
-    "Document": "files",
     "FileError": "exceptions",
     "FlowcallError": "exceptions",
-    "Keyring": "keyring",
-    "MockRunner": "runtime.mock_runner",
     "NotFoundError": "exceptions",
-    "Pattern": "contract.schema.patterns",
     "QueueFullError": "exceptions",
     "RedisUnavailableError": "exceptions",
     "Result": "contract.result",
     "ResultTimeoutError": "exceptions",
     "Runner": "runtime.runner",
     "Settings": "settings",
-    "connect_async": "store.connection",
-    "embedded_log": "logs",
     "execute": "jobs.entry",
-    "function_in": "files",
     "load_definition": "files",
-    "read_document": "files",
-    "tool_schema": "contract.tools",
-    "translating_errors": "store.connection",
 }
 
 

@@ -15,7 +15,8 @@ from flowcall_api.problems import ProblemError
 from flowcall_api.routes.tools import ToolList
 from flowcall_api.routing import new_router
 from flowcall_api.services import Services, Shared
-from flowcall_engine import Answer, Step
+from flowcall_engine import Answer
+from flowcall_engine.steps import Step
 
 router = new_router("Conversations")
 

@@ -15,7 +15,10 @@ from flowcall_api.routes.static_parameters import FlowId, set_static_parameters
 from flowcall_api.routing import new_router
 from flowcall_api.services import Services, Shared
 from flowcall_api.workbench import Bench, Guarded, Workbench
-from flowcall_engine import Flow, FlowError, Problem, SavedFlow, resolve_flow
+from flowcall_engine import Flow, FlowError
+from flowcall_engine.exceptions import Problem
+from flowcall_engine.loading import resolve_flow
+from flowcall_engine.stores.redis import SavedFlow
 
 router = new_router("Flows")
 

@@ -34,8 +34,9 @@ def secret_static_parameters(
 
 def _advise_on_context(root: Entry, used: Mapping[str, Definition]) -> None:
     findings = root.findings
-    added = {key for each in used.values() for key in _properties(each.emitted_context_additions)}
-    known = added | set(findings.start_context)
+    additions = [_properties(each.emitted_context_additions) for each in used.values()]
+    secret = {key for each in additions for key, schema in each.items() if schema.get("secret")}
+    known = {key for each in additions for key in each} | set(findings.start_context)
 
     def warn(entry: Entry, key: str, reader: str) -> None:
         if key not in known:
@@ -51,6 +52,8 @@ def _advise_on_context(root: Entry, used: Mapping[str, Definition]) -> None:
                 entry.warn(f"gets the conversation's own {quote(key)}: rename that context key")
             elif key not in OWN_PROPERTIES and "default" not in schema:
                 warn(entry, key, f", which {name} reads")
+            if key in secret and not schema.get("secret"):
+                entry.warn(f"its job records will show {quote(key)}: declare it `secret: true` too")
 
 
 def _properties(declaration: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from flowcall import Document, FileError, function_in
+from flowcall import FileError
+from flowcall._for_engine import Document, function_in
 from flowcall_engine.flow import Flow, function_id
 from flowcall_engine.reading.entry import Entry
 from flowcall_engine.values import quote

@@ -1,6 +1,8 @@
 """Transitions, with their labels and conditions."""
 
-from flowcall import Pattern
+import re
+
+from flowcall._for_engine import Pattern
 from flowcall_engine.flow import (
     FUNCTION_FAILED,
     KEYWORDS,
@@ -23,6 +25,27 @@ _LABEL_FORMS = (
     "must be a state's name (in quotes if it is a number), [state, priority], [topic, state], "
     "[topic, state, priority], {go: keyword} or {function: id}"
 )
+ERROR_CODES = (
+    "invalid_call",
+    "id_conflict",
+    "function_not_found",
+    "disabled",
+    "invalid_parameters",
+    "invalid_context",
+    "invalid_static_parameters",
+    "syntax_error",
+    "exception",
+    "invalid_output",
+    "timeout",
+    "cpu_limit",
+    "memory_limit",
+    "limit_exceeded",
+    "expired",
+    "cancelled",
+    "outcome_unknown",
+    "cannot_resume",
+    "internal",
+)
 _CONDITIONS = ("equals", "matches", "any", "all", "not", "visited", "context", "function")
 
 
@@ -40,6 +63,9 @@ def read_transition(entry: Entry, topic: str | None) -> Transition:
     code, interrupts = entry["code"], entry["interrupts"].flag()
     if code.given and event != FUNCTION_FAILED:
         code.refuse(f"only goes with `event: {FUNCTION_FAILED}`")
+    codes = (code.value,) if isinstance(code.value, str) else tuple(code.texts())
+    for unknown in (each for each in codes if each not in ERROR_CODES):
+        code.warn(f"no call fails with {quote(unknown)}{code.hint(unknown, ERROR_CODES)}")
     if interrupts and event is not None:
         entry["interrupts"].refuse("only a message can interrupt, so leave `event` out")
     for key in ("when", "event"):
@@ -50,7 +76,7 @@ def read_transition(entry: Entry, topic: str | None) -> Transition:
         when=read_condition(entry["when"]) if entry["when"].given else True,
         event=event,
         function=function_id(entry["function"].function()) if entry["function"].given else None,
-        codes=(code.value,) if isinstance(code.value, str) else tuple(code.texts()),
+        codes=codes,
         interrupts=interrupts,
     )
 
@@ -130,6 +156,10 @@ def _read_matches(entry: Entry, *, ignore_case: bool) -> Condition:
         return False
     if "\b" in source:
         entry.refuse(r"holds a backspace: for \b use single quotes in YAML, and \\b in JSON")
+    if literal := re.fullmatch(r"/(.+)/[gimsu]*", source):
+        entry.warn(
+            f"its slashes are looked for too: write {quote(literal[1])}, and `ignoreCase` for /i"
+        )
     try:
         return Matches(source, Pattern(f"(?i){source}" if ignore_case else source))
     except ValueError as error:

@@ -12,15 +12,8 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
-from flowcall import (
-    ConflictError,
-    FlowcallError,
-    Keyring,
-    RedisUnavailableError,
-    Settings,
-    connect_async,
-    translating_errors,
-)
+from flowcall import ConflictError, FlowcallError, RedisUnavailableError, Settings
+from flowcall._for_engine import Keyring, connect_async, translating_errors
 from flowcall_engine.exceptions import FlowError, Problem
 from flowcall_engine.flow import Flow
 from flowcall_engine.loading import Callables, read_stored
@@ -49,6 +42,7 @@ class RedisStore(Store):
         super().__init__()
         self._keyring = Keyring.from_settings(settings)
         self._settings = settings
+        self.id_retention = settings.id_retention
         self._lease_ms = round(settings.lease * 1000)
         self._redis: Any = connect_async(settings.redis_url)
         self._script = self._redis.register_script(_SOURCE)

@@ -43,6 +43,9 @@ class Hold:
 
 
 class Store(ABC):
+    id_retention: float | None = None
+    """That of the queue on the same Redis."""
+
     def __init__(self) -> None:
         self._lines: dict[str, asyncio.Lock] = {}
         self._waiting: Counter[str] = Counter()

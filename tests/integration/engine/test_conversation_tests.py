@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowcall_engine import run_tests
+from flowcall_engine.testing import run_tests
 from tests.support.flows import flow_of, function
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")

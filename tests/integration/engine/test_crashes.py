@@ -162,12 +162,15 @@ async def test_a_start_or_an_end_that_is_cut_off_runs_its_functions_once(queue, 
     assert len(bank.charges) == 1
 
 
-async def test_a_call_that_the_queue_has_forgotten_is_not_sent_again(queue, bank, monkeypatch):
-    async with engine_on(queue) as (engine, store):
+@pytest.mark.parametrize("kept", [600, 86_400])
+async def test_a_call_that_the_queue_has_forgotten_is_not_sent_again(
+    queue, bank, monkeypatch, kept
+):
+    async with engine_on(queue, id_retention=kept) as (engine, store):
         talk = await start(engine, store, shop(bank))
         await cut_off(talk, bank, call="pay")
-        tomorrow = time.time() + 86_400
-        monkeypatch.setattr(journal, "time", type("Clock", (), {"time": lambda: tomorrow}))
+        later = time.time() + kept
+        monkeypatch.setattr(journal, "time", type("Clock", (), {"time": lambda: later}))
         assert (await talk.call("pay")).result["error"]["code"] == "outcome_unknown"
 
 

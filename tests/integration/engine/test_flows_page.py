@@ -6,8 +6,12 @@ import sys
 
 import pytest
 
-from flowcall_engine import load_flow, run_tests
+import flowcall
+import flowcall_engine
+from flowcall_engine import load_flow
 from flowcall_engine.flow import STAGES
+from flowcall_engine.reading.transitions import ERROR_CODES
+from flowcall_engine.testing import run_tests
 from tests.support.shared import ROOT
 
 PAGE = (ROOT / "docs" / "flows.md").read_text()
@@ -36,3 +40,18 @@ def test_the_program_prints_what_its_comment_says(flow_file):
 
 def test_the_stages_are_listed_in_order():
     assert tuple(re.findall(r"^\| \d+ \| `(\w+)`", PAGE, re.MULTILINE)) == STAGES
+
+
+def test_a_transition_knows_every_error_code():
+    page = (ROOT / "docs" / "functions.md").read_text()
+    table = page[page.index("| `invalid_call`") :].partition("\n\n")[0]
+    first_cells = " ".join(row.split("|")[1] for row in table.splitlines())
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(ERROR_CODES)
+
+
+@pytest.mark.parametrize("package", [flowcall, flowcall_engine])
+def test_every_public_name_is_in_the_manual(package):
+    manual = PAGE + (ROOT / "docs" / "engines.md").read_text()
+    for name in package.__all__:
+        assert getattr(package, name)
+        assert re.search(rf"[`.]{name}\b", manual), name

@@ -8,7 +8,8 @@ from base64 import b64decode
 import pytest
 
 import flowcall
-from flowcall_engine import Engine, FlowError, MemoryStore, resolve_flow, sitting
+from flowcall_engine import Engine, FlowError, MemoryStore, sitting
+from flowcall_engine.loading import resolve_flow
 from tests.integration.engine.conftest import engine_on
 from tests.support.flows import Talk, flow_of, function
 from tests.support.queue import KEY, ROOT

@@ -2,7 +2,13 @@
 
 import re
 
-from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions, ValidationError
+from jsonschema_rs import (
+    Draft202012Validator,
+    FancyRegexOptions,
+    RegexOptions,
+    ValidationError,
+    ValidationErrorKind,
+)
 
 from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
 
@@ -49,10 +55,14 @@ class Pattern:
         return one_pass + _BACKTRACK_LIMIT * (4 + length // 4)
 
     def search(self, text: str) -> bool | None:
-        """Whether it is found anywhere, or None if looking could take over about 50 ms."""
+        """Whether it is found anywhere, or None if telling could take over about 50 ms."""
         if self.cost(len(text)) > _UNITS_PER_SEARCH:
             return None
-        return self.matches(text, Budget("the text"))
+        try:
+            self._validator.validate(text.encode("utf-8", "replace").decode())
+        except ValidationError as error:  # which is also how it gives up backtracking
+            return False if isinstance(error.kind, ValidationErrorKind.Pattern) else None
+        return True
 
     def matches(self, text: str, budget: Budget) -> bool:
         budget.spend(self.cost(len(text)))

@@ -1,0 +1,22 @@
+"""What flowcall_engine shares with this package beside its public names. Any of it may change."""
+
+from flowcall.contract.schema.patterns import Pattern
+from flowcall.contract.tools import tool_schema
+from flowcall.files import Document, function_in, read_document
+from flowcall.keyring import Keyring
+from flowcall.logs import embedded_log
+from flowcall.runtime.masking import Masker
+from flowcall.store.connection import connect_async, translating_errors
+
+__all__ = [
+    "Document",
+    "Keyring",
+    "Masker",
+    "Pattern",
+    "connect_async",
+    "embedded_log",
+    "function_in",
+    "read_document",
+    "tool_schema",
+    "translating_errors",
+]
