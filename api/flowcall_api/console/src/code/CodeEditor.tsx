@@ -13,7 +13,22 @@ import { highlighter } from "./highlighter";
 const fromOutside = Annotation.define<boolean>();
 const variable = new Compartment();
 
+// Left to itself, Chrome types over coloured text with an inline style, which the policy refuses.
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data: text }, view) {
+    const { state } = view;
+    const { from, to } = state.selection.main;
+    if (inputType !== "insertText" || !text || from === to || state.readOnly) return false;
+    const insert = () =>
+      state.update(state.replaceSelection(text), { userEvent: "input.type", scrollIntoView: true });
+    const handlers = state.facet(EditorView.inputHandler);
+    if (!handlers.some((handle) => handle(view, from, to, text, insert))) view.dispatch(insert());
+    return true;
+  },
+});
+
 const BASICS = [
+  typeOverSelection,
   EditorView.cspNonce.of(
     document.querySelector<HTMLElement>("meta[property=csp-nonce]")?.nonce ?? "",
   ),

@@ -40,7 +40,11 @@ export function Facts({ job }: { job: Job }) {
       <span class="row wrap baseline">{tags.map((tag) => jobsWith({ tag }, tag))}</span>
     ),
     "Static revision": job.staticRevision,
-    Worker: job.worker && <code>{job.worker}</code>,
+    Worker: job.worker && (
+      <p class="mono clip" title={job.worker}>
+        {job.worker}
+      </p>
+    ),
   };
   return (
     <Card title="Details">

@@ -5,10 +5,26 @@ import { Badge } from "../ui/Badge";
 import { duration, Time } from "../ui/format";
 import { type JobSummary, nameOf } from "./types";
 
+const HEADINGS = {
+  when: "Ended",
+  status: "Status",
+  name: "Function",
+  outcome: "Event or error",
+  conversation: "Conversation",
+  took: "Ran for",
+};
+
 /** One line for each job where there is room, and two where not. */
 export function JobRows({ jobs, current }: { jobs: JobSummary[]; current?: string }) {
   return (
     <ol class="job-rows">
+      <li class="headings hint" aria-hidden="true">
+        {Object.entries(HEADINGS).map(([area, text]) => (
+          <span key={area} class={area}>
+            {text}
+          </span>
+        ))}
+      </li>
       {jobs.map((job) => (
         <li key={job.id} aria-current={job.id === current}>
           <span class="when muted">

@@ -25,7 +25,12 @@ export default function JobsPage() {
   const isLive = query.has("live") && !query.has("until");
   const every = isLive ? LIVE_REFRESH_MS : 0;
   const first = useGet<JobList>(withQuery("v1/jobs", filter));
-  const summary = useGet<Summary>(withQuery("v1/jobs/summary", { ...filter, buckets: 72 }), every);
+  // The chart runs up to now, so that traffic which has stopped shows as a gap.
+  const until = query.get("until") ?? "0s";
+  const summary = useGet<Summary>(
+    withQuery("v1/jobs/summary", { ...filter, until, buckets: 72 }),
+    every,
+  );
   const period = { since: filter.since, until: filter.until, limit: 200 };
   const changes = useGet<{ changes: Change[] }>(withQuery("v1/changes", period), every);
   const more = useMorePages(first.data, (cursor) => withQuery("v1/jobs", { ...filter, cursor }));

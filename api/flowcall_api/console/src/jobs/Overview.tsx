@@ -17,6 +17,8 @@ interface Row {
 }
 
 export function Overview({ summary, changes }: { summary: Summary; changes: Change[] }) {
+  // On a phone the breakdown would push the list a screen down.
+  const [unfolded, setUnfolded] = useState(false);
   const { errors, latency, queueWait } = summary;
   const time = (of: Latency | null, rank: keyof Latency) => (of ? duration(of[rank]) : "–");
   const rate = (errors / summary.count).toLocaleString(undefined, {
@@ -67,7 +69,12 @@ export function Overview({ summary, changes }: { summary: Summary; changes: Chan
         </div>
       </dl>
       <Chart summary={summary} changes={changes} />
-      <div class="breakdowns">
+      <div class="more narrow-only">
+        <Button kind="quiet" small aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
+          {unfolded ? "Hide the breakdown" : "By function, error and upstream"}
+        </Button>
+      </div>
+      <div class={unfolded ? "breakdowns" : "breakdowns wide-only"}>
         <Breakdown title="By function" rows={functions} none="No function ran." />
         <Breakdown title="By error code" rows={codes} none="No job failed." />
         <Breakdown title="By upstream answer" rows={upstreams} none="No job made a request." />

@@ -95,7 +95,7 @@ export function ReplayDialog({ job, forTest, onClose }: Props) {
       <div class="pair">
         <Field label="Replay on">
           <Select
-            options={[["own", "The code that it ran"], ...targets]}
+            options={[["own", "Its own code"], ...targets]}
             value={target}
             onValue={setTarget}
           />
@@ -106,6 +106,12 @@ export function ReplayDialog({ job, forTest, onClose }: Props) {
           </Field>
         )}
       </div>
+      {naming && !replay.stale && replay.data?.result.error && (
+        <Note tone="accent">
+          The test will expect this failure. For a test of the fix, mend the draft and replay on
+          that.
+        </Note>
+      )}
       <ErrorNote error={save.error} />
       {made && (
         <>

@@ -7,6 +7,7 @@ const VERBS: Record<string, string> = {
   enable: "Enabled",
   delete: "Deleted",
   erase: "Erased",
+  "save-flow": "Saved the flow",
   "add-test": "Added a test to",
   "static-parameters": "Changed static parameters of",
 };

@@ -9,12 +9,16 @@ export function Waterfall({ requests, runMs }: { requests: SentRequest[]; runMs:
     <div class="waterfall">
       <ol>
         {requests.map(({ method, url, status, error, atMs, durationMs }, at) => {
+          const [, origin, path = url] = /^(\w+:\/\/[^/]+)(\/.*)$/.exec(url) ?? [];
           const tone = status === null || status >= 500 ? "bad" : status >= 400 ? "warn" : "ok";
           return (
             <li key={at}>
-              <code class="target">
-                <b>{method}</b> {url}
-              </code>
+              <span class="target" title={url}>
+                <code>
+                  <b>{method}</b> {path}
+                </code>
+                <span class="hint">{origin}</span>
+              </span>
               <code class={`answer ${tone}`}>{status ?? error ?? "no answer"}</code>
               <span class="track" title={`Sent at ${duration(atMs)}`}>
                 <span

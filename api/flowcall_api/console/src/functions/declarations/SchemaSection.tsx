@@ -116,6 +116,7 @@ export function SchemaSection({
       )}
       {!raw && offered.length > 0 && (
         <div class="row wrap chips">
+          <p class="hint suggested">Emitted by other functions</p>
           {offered.slice(0, MOST_SUGGESTED).map(({ name, schema: field, from }) => (
             <button
               key={name}

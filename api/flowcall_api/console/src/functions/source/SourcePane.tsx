@@ -174,7 +174,7 @@ function Problems({ findings, declare, show }: ProblemsProps) {
           <li class="row muted">
             <CircleCheck class={isChecking ? undefined : "ok"} />
             <span class="grow">{isChecking ? "Checking…" : "No problems"}</span>
-            <span class="wide-only">{MOD}Enter runs · Esc, Tab leaves</span>
+            <span class="wide-only">{MOD}Enter runs · Esc then Tab leaves the editor</span>
           </li>
         )}
       </ul>

@@ -1,0 +1,154 @@
+"""Photographs the console, filled with examples/utility, on a private Redis, worker and API.
+
+.venv/bin/python -m scripts.screenshots          the README's pictures, into docs/images
+.venv/bin/python -m scripts.screenshots FOLDER   every page, in light, dark and a phone's width
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from examples.utility.company import API_KEY, Company
+from tests.console.browser import PHONE, Visits, button, field, launch_chromium, region, write_code
+from tests.support.http import KEYS, ok, serve_api
+from tests.support.queue import ROOT, deploy
+
+CONVERSATIONS = 240
+MISTAKES = """\
+const { day } = parameters;
+if (day) return { contextAdditions: { visits: 1 }, event: "Boked" };
+await """
+LOOKS = {"light": {}, "dark": {"color_scheme": "dark"}, "phone": {"viewport": PHONE}}
+
+
+class DistantCompany(Company):
+    def get(self, path, query):
+        time.sleep(random.uniform(0.03, 0.09))
+        return super().get(path, query)
+
+
+def fill(api, company):
+    """Callers ask for their bills. Part of the way in, a version of get_bill with a mistake goes
+    live, and is then rolled back. Returns the id of a job that it failed."""
+    settings = api.deployment.environment(url=api.url, api_key=KEYS["admin"])
+    command = [sys.executable, "-m", "flowcall_cli", "deploy", "examples/utility"]
+    subprocess.run(command, cwd=ROOT, env=settings, check=True, stdout=subprocess.DEVNULL)
+    static = {"apiUrl": company.url, "apiKey": API_KEY}
+    ok(api.author.put("/v1/flows/utility/static-parameters", json=static))
+    path = "/v1/functions/get_bill"
+    broken = ok(api.author.get(path))["definition"]
+    broken.pop("tests", None)
+    broken["source"] = broken["source"].replace("/bill`", "/bills/latest`")
+    broken["source"] = broken["source"].replace("if (", 'console.log("status", res.status);\nif (')
+
+    def converse(number):
+        if number == CONVERSATIONS * 5 // 10:
+            ok(api.author.put(path, json=broken))
+            ok(api.author.post(f"{path}/publish"))
+        if number == CONVERSATIONS * 8 // 10:
+            ok(api.author.post(f"{path}/rollback"))
+        context = {"callerNumber": "+15550100", "account": "20041234"}
+        parameters = {"verify_caller": {"zip": "01234", "account": "20041234"}}
+        for function in ("lookup_caller", "verify_caller", "start_billing", "get_bill"):
+            call = {"function": function, "parameters": parameters.get(function, {})}
+            labels = {"flowId": "utility", "conversationId": f"call-{4100 + number}"}
+            ok(api.engine.post("/v1/calls", json={**call, **labels, "context": context}))
+            time.sleep(random.uniform(0, 0.2))
+
+    with ThreadPoolExecutor(4) as callers:
+        list(callers.map(converse, range(CONVERSATIONS)))
+    return ok(api.oncall.get("/v1/jobs", params={"status": "error"}))["jobs"][0]["id"]
+
+
+def run_verify_caller(page):
+    test = region(page, "Test")
+    inputs = {"zip": "01234", "account": "1234", "candidate": "20041234", "Or from flow": "utility"}
+    for label, text in inputs.items():
+        field(test, label).fill(text)
+    button(test, "Run").click()
+    expect(region(page, "Event")).to_contain_text("Verified")
+    expect(region(page, "Problems")).to_contain_text("No problems")
+
+
+def make_mistakes(page):
+    write_code(field(page, "Source"), MISTAKES)
+    expect(button(page, "Declare Boked")).to_be_visible()
+    button(page, "Add a parameter").click()
+    field(page, "Source").press("ControlOrMeta+End")
+    page.keyboard.type("rep")
+    expect(page.get_by_role("listbox")).to_be_visible()
+
+
+def pressing(name):
+    return lambda page: button(page, name).click()
+
+
+def scenes(api, failed):
+    """Each picture's role, place, and what to do there first."""
+    summary = ok(api.oncall.get("/v1/jobs/summary"))
+    return {
+        "sign-in": (None, "/", None),
+        "functions": ("author", "/functions", None),
+        "editor": ("author", "/functions/verify_caller", run_verify_caller),
+        "mistakes": ("author", "/functions/book_visit", make_mistakes),
+        "reference": ("author", "/functions/pay_bill", pressing("Helper reference")),
+        "versions": ("author", "/functions/get_bill?tab=versions&version=2", None),
+        "jobs": ("admin", f"/jobs?since={summary['first']}&until={summary['last']}", None),
+        "job": ("oncall", f"/jobs/{failed}", None),
+        "replay": ("oncall", f"/jobs/{failed}", pressing("Save as test")),
+        "queues": ("oncall", "/queues", None),
+        "changes": ("oncall", "/changes", None),
+    }
+
+
+def photograph(visits, scene, look, path):
+    role, place, prepare = scene
+    page = visits.open(role, place, **LOOKS[look])
+    expect(page.locator("h1")).to_be_visible()
+    if prepare:
+        prepare(page)
+    page.wait_for_load_state("networkidle")
+    expect(page.locator(".loading")).to_have_count(0)
+    page.screenshot(path=path, animations="disabled")
+    page.context.close()
+
+
+def main(folder=None):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        deploy(scratch) as deployment,
+        serve_api(deployment, start_worker=True) as api,
+        DistantCompany() as company,
+    ):
+        threading.Thread(target=company.serve_forever, daemon=True).start()
+        pictures = scenes(api, fill(api, company))
+        if folder:
+            wanted = {
+                Path(folder, f"{name}-{look}.png"): (name, look)
+                for name in pictures
+                for look in LOOKS
+            }
+        else:
+            images = ROOT / "docs/images"
+            wanted = {
+                images / "editor.png": ("editor", "light"),
+                images / "jobs.png": ("jobs", "dark"),
+            }
+        with launch_chromium() as browser, closing(Visits(browser, api.url)) as visits:
+            for path, (name, look) in wanted.items():
+                photograph(visits, pictures[name], look, path)
+                print(path, flush=True)
+        company.shutdown()
+    sys.exit("\n".join(visits.complaints) or 0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:2])
