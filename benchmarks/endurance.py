@@ -1,7 +1,8 @@
 """The worker's and its sandboxes' memory over 100,000 mixed calls.
 
-Ids, conversations, tags and secrets differ in every call, and one call in ten has a name, source
-and schema never seen before, so a cache with no bound would grow.
+Ids, conversations, tags and secrets differ in every call. Over 4,000 calls have a name, schema and
+4 KB source never seen before: 2,000 early, to fill the bounded caches, and then enough for a cache
+with no bound to show.
 """
 
 import random
@@ -14,7 +15,7 @@ from benchmarks.support.callers import Expected, call_all
 from benchmarks.support.figures import Figure
 from benchmarks.support.rig import Rig
 
-_PARTS = 10
+_PARTS, _PART = 10, 10_000
 _FETCH = "await (await fetch(`${parameters.url}&call=${call.id}`, %s)).json();"
 # Each kind's share, its source, and the error code that it ends with.
 _KINDS = [
@@ -29,7 +30,7 @@ _KINDS = [
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    part, url = rig.size(10_000, quick=100), rig.slow_url(0)
+    part, url = rig.size(_PART, quick=100), rig.slow_url(0)
     (worker,) = rig.worker.processes
     sandboxes = worker.children()
     chance = random.Random(1)
@@ -39,8 +40,9 @@ def measure(rig: Rig) -> Iterator[Figure]:
         time.sleep(0.2)  # isolates are closed after their results have left
         levels["worker"].append(_megabytes([worker]))
         levels["sandboxes"].append(_megabytes(worker.children()))
+        so_far = ", ".join(f"{name} {sizes[-1]:.0f} MB" for name, sizes in levels.items())
+        print(f"  ({first + part:,} calls: {so_far})", flush=True)
     for name, sizes in levels.items():
-        print(f"  ({name} after each {part:,}: {' '.join(f'{size:.0f}' for size in sizes)})")
         yield Figure(f"{name} after {part:,} calls", sizes[0], "MB")
         yield Figure(f"{name} after {_PARTS * part:,} calls", sizes[-1], "MB")
         yield Figure(f"{name}: last / first", sizes[-1] / sizes[0], "times", at_most=1.1)
@@ -51,7 +53,8 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
 def _call(number: int, chance: random.Random, url: str) -> Expected:
     _, source, code = chance.choices(_KINDS, [share for share, *_ in _KINDS])[0]
-    variant = number if number % 10 == 0 else 0
+    variant = number if number % (5 if number < _PART else 40) == 0 else 0
+    padding = f"const unused = '{chance.randbytes(2000).hex()}';" if variant else ""
     properties = {
         "name": {"type": "string", "pattern": f"^(Ada|x{variant})"},
         "url": {"type": "string"},
@@ -60,7 +63,7 @@ def _call(number: int, chance: random.Random, url: str) -> Expected:
     function = {
         "name": f"Greet {variant}",
         "parameters": {"properties": properties},
-        "source": f"{source} return {{ response: [parameters.name, {variant}] }};",
+        "source": f"{padding} {source} return {{ response: [parameters.name, {variant}] }};",
     }
     call = {
         "id": f"call-{number}",

@@ -1,106 +1,141 @@
-"""Filtered pages among 100,000 job records, each followed until it is full or the search ends."""
+"""Filtered pages among 100,000 job records over HTTP, each followed until it is full or ends."""
 
 import asyncio
+import json
+import os
+import secrets
+import subprocess
+import sys
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import aclosing
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, closing
 from functools import partial
+from http.client import HTTPConnection
 from statistics import median
+from typing import Any
+from urllib.parse import urlencode, urlsplit
 
-from redis.asyncio import Redis
+import psutil
 
-from benchmarks.support.figures import Figure
+from benchmarks.support.figures import Figure, milliseconds
 from benchmarks.support.redis_memory import stored_bytes
 from benchmarks.support.rig import Rig
 from benchmarks.support.sample_jobs import sample_job
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
 from flowcall.store.connection import connect, connect_async
-from flowcall.store.record_models import JobFilter
 from flowcall.store.records import RecordStore
 from flowcall.store.retention import trim_records
 
 _PAGE = 50
 _BATCH = 20
 _OLDEST = sample_job(1).report.result
-# Each filter, and whether any job matches it.
+_APART = {"function": "function_1", "event": "event_2"}
+# Each query, and whether any job matches it.
 _FILTERS = {
-    "no filter": (JobFilter(), True),
-    "errors of one function": (JobFilter(function="function_3", status="error"), True),
-    "upstream and status": (JobFilter(host="api-2.example.com", upstream_status="5xx"), True),
-    "the oldest conversation": (JobFilter(conversation=_OLDEST.conversation_id), True),
-    "a rare log text": (JobFilter(text=_OLDEST.logs[0].message[11:25]), True),
-    "a text in no log": (JobFilter(text="entries were lost"), False),
-    "a tag that no job has": (JobFilter(tags={"tenant": "nobody"}), False),
-    "common values, never together": (JobFilter(function="function_1", event="event_2"), False),
-    "the same, with a common text": (
-        JobFilter(function="function_1", event="event_2", text="order"),
-        False,
-    ),
+    "no filter": ({}, True),
+    "errors of one function": ({"function": "function_3", "status": "error"}, True),
+    "upstream and status": ({"host": "api-2.example.com", "upstreamStatus": "5xx"}, True),
+    "the oldest conversation": ({"conversation": _OLDEST.conversation_id}, True),
+    "a rare log text": ({"text": _OLDEST.logs[0].message[11:25]}, True),
+    "a text in no log": ({"text": "entries were lost"}, False),
+    "a common status and a text in no log": ({"status": "ok", "text": "entries were lost"}, False),
+    "a tag that no job has": ({"tag": "tenant=nobody"}, False),
+    "common values, never together": (_APART, False),
+    "the same, with a common text": ({**_APART, "text": "order"}, False),
     "one function and a text that is rare in it": (
-        JobFilter(function="function_1", text="order 00"),
+        {"function": "function_1", "text": "order 00"},
         True,
     ),
 }
 
 
+class _Api:
+    """A `flowcall serve` process, and one kept connection to it."""
+
+    def __init__(self, rig: Rig, key: str) -> None:
+        environment = os.environ | {
+            "FLOWCALL_REDIS_URL": rig.redis_url,
+            "FLOWCALL_KEY": key,
+            "FLOWCALL_API_KEYS": f"oncall:{key}",
+        }
+        command = [sys.executable, "-m", "flowcall_cli", "serve", "--port", "0"]
+        log = rig.folder / "api.log"
+        with log.open("wb") as output:
+            server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+        rig.stack.enter_context(server)
+        rig.stack.callback(server.kill)
+        while not (lines := [one for one in log.read_text().split("\n")[:-1] if '"url"' in one]):
+            if server.poll() is not None:
+                raise RuntimeError(f"The API did not start: {log.read_text()}")
+            time.sleep(0.05)
+        self.process = psutil.Process(server.pid)
+        self._headers = {"Authorization": f"Bearer {key}"}
+        address = urlsplit(json.loads(lines[0])["url"]).netloc
+        self._connection = rig.stack.enter_context(closing(HTTPConnection(address)))
+
+    def get(self, path: str, query: dict[str, Any]) -> Any:
+        self._connection.request("GET", f"{path}?{urlencode(query)}", headers=self._headers)
+        response = self._connection.getresponse()
+        if response.status != 200:
+            raise RuntimeError(f"The API answered {response.status}: {response.read()}")
+        return json.load(response)
+
+    def page(self, query: dict[str, Any]) -> int:
+        found, cursor = 0, {}
+        while True:
+            page = self.get("/v1/jobs", {**query, **cursor, "limit": _PAGE - found})
+            found += len(page["jobs"])
+            if found == _PAGE or not page["next"]:
+                return found
+            cursor = {"cursor": page["next"]}
+
+
 def measure(rig: Rig) -> Iterator[Figure]:
-    yield from asyncio.run(_measure(rig))
+    count, rounds = rig.size(100_000, quick=600), rig.size(15, quick=1)
+    key = secrets.token_hex(32)
+    settings = Settings(redis_url=rig.redis_url, key=key, max_records=count)
+    redis = rig.stack.enter_context(connect(rig.redis_url))
+    empty = stored_bytes(redis)
+    asyncio.run(_fill(settings, range(count)))
+    full = stored_bytes(redis)
+    yield Figure("memory per record", (full - empty) / count, "bytes")
+
+    api = _Api(rig, key)
+    processes = [api.process, psutil.Process(redis.info("server")["process_id"])]
+    for name, (query, matches) in _FILTERS.items():
+        if bool(api.page(query)) != matches and not rig.quick:
+            raise RuntimeError(f"The wrong jobs came back for {name}")
+        yield from _time(name, partial(api.page, query), processes, rounds, at_most=100)
+    summary = partial(api.get, "/v1/jobs/summary", {})
+    yield from _time("summary of all", summary, processes, min(rounds, 3))
+
+    asyncio.run(_fill(settings, range(count, count + count // 4)))
+    growth = (stored_bytes(redis) - empty) / (full - empty)
+    yield Figure("records' memory with a quarter more written", growth, "times", at_most=1.05)
 
 
-async def _measure(rig: Rig) -> list[Figure]:
-    count, rounds = rig.size(100_000, quick=600), rig.size(9, quick=1)
-    settings = Settings(max_records=count)
-    meter = rig.stack.enter_context(connect(rig.redis_url))
-    async with aclosing(connect_async(rig.redis_url)) as redis:
-        store = RecordStore(redis, Keyring.temporary(), settings)
-        empty = stored_bytes(meter)
-        await _fill(store, range(count))
-        full = stored_bytes(meter)
-        figures = [Figure("memory per record", (full - empty) / count, "bytes")]
-        for name, (wanted, matches) in _FILTERS.items():
-            if bool(await _page(store, wanted)) != matches and not rig.quick:
-                raise AssertionError(f"the wrong jobs came back for {name}")
-            wall, cpu = await _time(redis, partial(_page, store, wanted), rounds)
-            figures += [Figure(name, wall, "ms", at_most=100), Figure("  CPU", cpu, "ms")]
-        wall, cpu = await _time(redis, partial(store.summary, JobFilter()), min(rounds, 3))
-        figures += [Figure("summary of all", wall, "ms"), Figure("  CPU", cpu, "ms")]
-
-        more = count // 4
-        await _fill(store, range(count, count + more))
+async def _fill(settings: Settings, numbers: range) -> None:
+    async with aclosing(connect_async(settings.redis_url)) as redis:
+        store = RecordStore(redis, Keyring.from_settings(settings), settings)
+        for first in range(0, len(numbers), _BATCH):
+            batch = numbers[first : first + _BATCH]
+            await asyncio.gather(*(store.add(sample_job(number)) for number in batch))
         await trim_records(redis, settings, grace=0)
-        growth = (stored_bytes(meter) - empty) / (full - empty)
-        return [
-            *figures,
-            Figure("records' memory with a quarter more written", growth, "times", at_most=1.05),
-        ]
 
 
-async def _fill(store: RecordStore, numbers: range) -> None:
-    for first in range(0, len(numbers), _BATCH):
-        await asyncio.gather(*(store.add(sample_job(n)) for n in numbers[first : first + _BATCH]))
+def _time(
+    name: str,
+    work: Callable[[], object],
+    processes: list[psutil.Process],
+    rounds: int,
+    at_most: float | None = None,
+) -> Iterator[Figure]:
+    """The median time, and the mean CPU time of the API and Redis together."""
 
+    def cpu_ms() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in processes) * 1000
 
-async def _page(store: RecordStore, wanted: JobFilter) -> int:
-    jobs, cursor = await store.page(wanted, limit=_PAGE)
-    while cursor and len(jobs) < _PAGE:
-        more, cursor = await store.page(wanted, cursor, _PAGE - len(jobs))
-        jobs += more
-    return len(jobs)
-
-
-async def _time(redis: Redis, work: Callable[[], Awaitable[object]], rounds: int) -> list[float]:
-    """The median wall time, and that of this process's and Redis's CPU time together."""
-
-    async def clocks() -> tuple[float, float]:
-        used = await redis.info("cpu")
-        return time.perf_counter(), time.process_time() + used["used_cpu_sys"] + used[
-            "used_cpu_user"
-        ]
-
-    samples = []
-    for _ in range(rounds):
-        before = await clocks()
-        await work()
-        samples.append([end - start for start, end in zip(before, await clocks(), strict=True)])
-    return [median(column) * 1000 for column in zip(*samples, strict=True)]
+    before = cpu_ms()
+    yield Figure(name, median(milliseconds(work) for _ in range(rounds)), "ms", at_most=at_most)
+    yield Figure("  CPU", (cpu_ms() - before) / rounds, "ms")

@@ -136,6 +136,19 @@ async def test_pages_and_summaries_agree_with_the_model(empty_redis, monkeypatch
     assert 60 < with_matches < 120
 
 
+async def test_sifting_finds_a_match_in_a_row_of_any_length(empty_redis, monkeypatch):
+    monkeypatch.setattr(record_scan, "_FIRST_STEP_BYTES", 1)
+    store = open_store(empty_redis, max_records=300)
+    for number in range(120):
+        tags = {f"tag-{other}": "x" for other in range(number % 40)} | {"own": str(number)}
+        await store.add(ended(f"job-{number}", tags=tags, logs=[f"order {number}."]))
+    for number in range(120):
+        for text, expected in {f"order {number}.": 1, f"order {number + 1}.": 0}.items():
+            wanted = JobFilter(status="ok", tags={"own": str(number)}, text=text)
+            found = await all_pages(store, wanted, 50)
+            assert [job.id for job in found] == [f"job-{number}"] * expected
+
+
 def check_summary(summary, jobs):
     results = [job.report.result for job in jobs]
     assert summary.count == sum(bucket.count for bucket in summary.buckets) == len(jobs)

@@ -77,10 +77,11 @@ class ShelfScan:
         )
         self.frontier = int(frontier)
         self.bytes_read += read
-        found = [one for one in await self._read(names) if self._may_match(*one[1:])]
-        # Sifting in Lua costs about as much as reading, so it pays only if it drops most blocks.
+        likely = [one for one in await self._read(names) if self._may_match(*one[1:])]
+        found = [block for one in likely if (block := self._select(*one)).rows]
+        # Sifting in Lua saves nothing on a block that is read after all.
         self._sifting = 2 * len(found) < passed
-        return [block for one in found if (block := self._select(*one)).rows]
+        return found
 
     async def _read(self, names: list[bytes]) -> list[tuple[str, str, bytes]]:
         """Each block's name, rows and text."""
