@@ -3,11 +3,11 @@
 import contextlib
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from flowcall.contract.wire import WireModel
+from flowcall.contract.wire import Mistakes, WireModel
 from flowcall.settings import parse_duration
 from flowcall.store.record_models import JobFilter, UpstreamStatus
 from flowcall.store.records import MAX_PAGE
@@ -17,8 +17,18 @@ from flowcall_api.problems import ProblemError
 ONLY_TEST_RUNS = "An author's key sees only test runs. Real calls need the role oncall or admin."
 
 _AGO = re.compile(r"[0-9.]{1,12}[smhd]")
+_PINNED = re.compile(r"(.+)@([1-9][0-9]{0,8})")
 # A `+` that was not escaped in the URL arrives as a space.
 _LOST_PLUS = re.compile(r"(:[0-9.]+) ([0-9:]+)$")
+
+
+T = TypeVar("T")
+
+
+def _agree(name: str, one: T | None, other: T | None) -> T | None:
+    if one and other and one != other:
+        raise Mistakes([((name,), "is given twice, with different values")])
+    return one or other
 
 
 def _read_time(text: str) -> datetime:
@@ -53,13 +63,18 @@ class Paging(_Query):
 
 class JobQuery(Period):
     function: Name | None = None
+    """An id, or `id@3` for one version."""
     version: int | None = Field(None, ge=1)
     status: Literal["ok", "error", "paused"] | None = None
     code: Name | None = None
     """An error code, such as `timeout`."""
     event: Name | None = None
     flow: Name | None = None
+    flow_id: Name | None = None
+    """The same as `flow`."""
     conversation: Name | None = None
+    conversation_id: Name | None = None
+    """The same as `conversation`."""
     tag: list[Name] = Field(default_factory=list, max_length=32)
     """`name=value`. It may be repeated."""
     host: Name | None = None
@@ -79,6 +94,15 @@ class JobQuery(Period):
         if len({tag.partition("=")[0] for tag in tags}) < len(set(tags)):
             raise ValueError("a job has one value for each name, so none can match two")
         return tags
+
+    @model_validator(mode="after")
+    def _read_the_forms_of_a_call(self) -> Self:
+        """What is copied from a call or a record must find it."""
+        if self.function and (pinned := _PINNED.fullmatch(self.function)):
+            self.function, self.version = pinned[1], _agree("version", self.version, int(pinned[2]))
+        self.flow = _agree("flow", self.flow, self.flow_id)
+        self.conversation = _agree("conversation", self.conversation, self.conversation_id)
+        return self
 
     def as_filter(self, caller: Caller) -> JobFilter:
         """Narrowed to what the caller may see."""

@@ -7,7 +7,7 @@ from pydantic import Field, SkipValidation, StrictBool, model_validator
 from flowcall.contract.call import Message, Resume
 from flowcall.contract.definition import Definition, Mock
 from flowcall.contract.result import Result
-from flowcall.contract.wire import Mistakes, StrictModel, WireModel
+from flowcall.contract.wire import Items, Mistakes, StrictModel, WireModel
 from flowcall.jobs.task_models import Finding, Replayed, Verdict
 from flowcall.store.record_models import JobRequest
 from flowcall_api.function_models import VersionNumber
@@ -37,7 +37,7 @@ class TestRequest(CheckRequest, use_attribute_docstrings=True):
     """With any input it asks for one run, and with none for the saved tests."""
 
     version: VersionNumber | None = None
-    tests: list[str] | None = None
+    tests: Items[str] | None = None
     """The names of the saved tests to run. By default, all."""
     parameters: Any = None
     context: dict[str, Any] | None = None
@@ -46,10 +46,10 @@ class TestRequest(CheckRequest, use_attribute_docstrings=True):
     conversation_id: str | None = None
     tags: dict[str, Any] | None = None
     resume: Resume | None = None
-    history: list[Message] | None = None
-    mocks: list[Mock] | None = None
+    history: Items[Message] | None = None
+    mocks: Items[Mock] | None = None
     """With a list, even an empty one, no request leaves. Without, requests are real."""
-    answers: list[str] | None = None
+    answers: Items[str] | None = None
     """What the user says to each reply of a mocked run."""
 
     @property

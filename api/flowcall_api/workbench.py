@@ -64,6 +64,8 @@ def read_definition(function_id: str, written: Any) -> Definition:
     """The URL gives the id, so that renaming a function does not move it."""
     if not isinstance(written, dict):
         return parse_definition(written)
+    if "definition" in written and "source" not in written:
+        raise DefinitionError([(("definition",), "send what is under this key, and nothing else")])
     if written.get("id") not in (None, function_id):
         raise DefinitionError([(("id",), f'must be "{function_id}" as in the URL, or left out')])
     return parse_definition({**written, "id": function_id})

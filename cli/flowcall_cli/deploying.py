@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from flowcall.contract.wording import Problem, list_some
 from flowcall.exceptions import FlowcallError
 from flowcall.files import read_document
 from flowcall.settings import Settings
-from flowcall_cli.api_client import Api, segment
+from flowcall_cli.api_client import Api
 from flowcall_cli.deployables import Deployable
 from flowcall_cli.discovery import Found, FoundFlow
 from flowcall_cli.results import labelled
@@ -65,7 +66,9 @@ def roll_out(api: Api, changed: Sequence[Deployable], static: Static) -> None:
         for one in changed:
             one.stage(api)
         for flow, values in static.items():
-            answer = api.send("PUT", f"/v1/flows/{segment(flow)}/static-parameters", values)
+            # A call's flowId is any text, and a bare dot would be read as a step of the path.
+            name = quote(flow, safe="", errors="replace").replace(".", "%2E")
+            answer = api.send("PUT", f"/v1/flows/{name}/static-parameters", values)
             if names := [one + " (removed)" * (values[one] is None) for one in answer["changed"]]:
                 report("static", f"{flow}: {', '.join(names)}")
         for one in changed:

@@ -153,7 +153,7 @@ def test_a_stored_secret_is_in_clear_nowhere(api, upstream):
         unsaved = {"name": "Careless", "staticParameters": schema, "source": source}
         asked = {"definition": unsaved, "flowId": "billing"}
         ok(api.author.post("/v1/functions/careless/test", json=asked))
-        ok(api.oncall.post(f"/v1/jobs/{result['id']}/replay", json={"definition": unsaved}))
+        ok(api.admin.post(f"/v1/jobs/{result['id']}/replay", json={"definition": unsaved}))
 
     tool = {"name": "careless", "arguments": {"url": upstream.url}}
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool}

@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from pydantic import ValidationError
 
+from flowcall import Call
 from flowcall_api.bodies import MAX_REQUEST_VALUES
 from tests.support.authoring import Function, changes_of, new_id, set_static, written
 from tests.support.http import ok, problem, serve_api
@@ -80,3 +82,31 @@ def test_punctuation_in_text_and_the_largest_inputs_are_within_that_limit(strict
         call = {"function": "absent", "parameters": parameters}
         answer = strict.engine.post("/v1/calls", content=json.dumps(call))
         assert ok(answer)["error"]["code"] == "function_not_found"
+
+
+def test_a_long_list_of_mistakes_is_not_read_to_its_end():
+    history = [{"role": "user", "content": ""}] * 1000
+    assert len(Call(function="f", history=history).history) == 1000
+    with pytest.raises(ValidationError) as refusal:
+        Call(function="f", history=history + [0] * 500_000)
+    assert refusal.value.errors()[0]["loc"] == ("history", 1000)
+    assert refusal.value.error_count() < 10_000
+
+
+def test_jobs_are_found_by_what_their_call_said(strict):
+    function, name = Function(strict), new_id()
+    function.publish("")
+    first = function.call(flowId=name, conversationId=name)["id"]
+    function.publish("return")
+    function.call()
+    for query in (f"function={function.id}@1", f"flowId={name}", f"conversationId={name}"):
+        assert [job["id"] for job in ok(strict.oncall.get(f"/v1/jobs?{query}"))["jobs"]] == [first]
+    for query in ("function=f@1&version=2", "flow=a&flowId=b"):
+        assert "twice" in problem(strict.oncall.get(f"/v1/jobs?{query}"), 422)["detail"]
+
+
+@pytest.mark.parametrize("body", [{"version": 1}, {"definition": written("")}, written("")])
+def test_the_draft_is_not_published_when_other_code_was_meant(strict, body):
+    function = Function(strict, "throw new Error('half done')")
+    problem(function.post("publish", **body), 422)
+    assert function.read()["published"] is None

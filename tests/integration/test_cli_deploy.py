@@ -101,3 +101,13 @@ def test_a_refusal_says_what_was_not_published(project):
     refused = project.deploy(role="oncall")
     assert refused.returncode == 1
     assert refused.stderr.endswith(f"the key's is oncall. Not published: {project.a}.\n")
+
+
+def test_static_parameters_reach_any_flow_id(project):
+    project.write(project.a, 1)
+    static, flows = project.folder / "static.json", [f"{project.b}/eu", "..", f" {project.b}"]
+    static.write_text(json.dumps({flow: {"apiKey": SECRET} for flow in flows}))
+    assert project.deploy("--static", static).returncode == 0
+    for flow in flows:
+        call = {"function": project.a, "flowId": flow}
+        assert ok(project.api.engine.post("/v1/calls", json=call))["response"] == len(SECRET)

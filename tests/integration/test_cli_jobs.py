@@ -94,10 +94,11 @@ def test_replay_says_where_other_code_departs(on_call, incident):
     assert len(incident.provider.seen) == requests
 
 
-def test_a_replay_is_saved_in_a_file_once(on_call, flowcall_here, tmp_path):
+def test_a_replay_is_saved_in_a_file_once(incident, on_call, flowcall_here, tmp_path):
     (tmp_path / "pay.json").write_text(json.dumps(take_payment("v2")))
     saving = ("jobs", "replay", "pay-8", "--file", "pay.json", "--save-test", "a 503")
-    assert on_call(*saving).returncode == 0
+    assert "use an admin key" in only_line(on_call(*saving), 1)
+    assert flowcall_here(*saving, **reaching(incident.api, "admin")).returncode == 0
     assert "already has a test" in only_line(on_call(*saving), 2)
     assert "1 passed" in flowcall_here("test").stdout
     (tmp_path / "other.json").write_text('{"name": "Other", "source": "return;"}')
@@ -227,3 +228,11 @@ def test_later_changes_do_not_push_a_failing_functions_out_of_the_summary(on_cal
     assert summary.count("static parameters of busy") == 8
     assert "published take_payment@2" in summary
     assert "There are others" in summary
+
+
+@pytest.mark.parametrize("name", ["summary", "tail"])
+def test_a_job_named_like_a_route_is_shown_and_replayed(incident, on_call, name):
+    call(incident, {"id": name, "function": {"name": "Named", "source": ""}})
+    for command in ("show", "replay"):
+        done = on_call("jobs", command, name)
+        assert (done.returncode, name in done.stdout) == (0, True), done.stderr

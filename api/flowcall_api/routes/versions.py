@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import Path, Query
+from fastapi import Body, Path, Query
 
 from flowcall.contract.wording import list_some
 from flowcall.exceptions import NotFoundError
@@ -20,18 +20,30 @@ from flowcall_api.function_models import (
     VersionList,
     VersionSummary,
 )
-from flowcall_api.problems import ProblemError
+from flowcall_api.problems import ProblemError, invalid
 from flowcall_api.routing import new_router
 from flowcall_api.workbench import Bench, FunctionId, Guarded, Workbench
 
 router = new_router("Versions")
 
+_NOT_THE_DRAFT = {
+    "version": "only the draft is published here: send a stored version to rollback",
+    **dict.fromkeys(("definition", "source"), "only the draft is published: save it with PUT"),
+}
+
 
 @router.post("/v1/functions/{id}/publish")
 async def publish_function(
-    caller: Author, function_id: FunctionId, guard: Guarded, bench: Bench
+    caller: Author,
+    function_id: FunctionId,
+    guard: Guarded,
+    bench: Bench,
+    body: Annotated[dict[str, Any] | None, Body()] = None,
 ) -> Published:
     """Makes the draft the next version, if it compiles and its saved tests pass."""
+    # Whoever sends one of these means other code than the draft.
+    if misplaced := [((key,), what) for key, what in _NOT_THE_DRAFT.items() if key in (body or {})]:
+        raise invalid(misplaced)
     draft = await bench.drafts.read(function_id)
     if not guard.admits(draft.digest):
         raise StaleDraftError(function_id)

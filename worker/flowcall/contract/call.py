@@ -18,7 +18,7 @@ from pydantic import (
 from flowcall.contract.definition import FUNCTION_ID, Definition, parse_definition
 from flowcall.contract.limits import MAX_HISTORY_BYTES, MAX_INPUT_BYTES, MAX_TAGS
 from flowcall.contract.values import UnfitValueError, measure
-from flowcall.contract.wire import StrictModel, describe_problems, list_problems
+from flowcall.contract.wire import Items, StrictModel, describe_problems, list_problems
 from flowcall.contract.wording import Problem, kind_of
 from flowcall.exceptions import CallError, DefinitionError
 
@@ -78,7 +78,7 @@ class Call(StrictModel):
     reply_to: ReplyTo | None = None
     tags: dict[_Name, Annotated[str, Field(max_length=256)]] = Field(default_factory=dict)
     resume: Resume | None = None
-    history: list[Message] = Field(default_factory=list)
+    history: Items[Message] = Field(default_factory=list)
 
     @field_validator("function", mode="before")
     @classmethod

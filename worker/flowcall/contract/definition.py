@@ -19,7 +19,7 @@ from flowcall.contract.limits import (
 )
 from flowcall.contract.saved_tests import Mock, SavedTest
 from flowcall.contract.values import UnfitValueError, measure
-from flowcall.contract.wire import Mistakes, StrictModel, list_problems
+from flowcall.contract.wire import Items, Mistakes, StrictModel, list_problems
 from flowcall.contract.wording import Problem, kind_of
 from flowcall.exceptions import DefinitionError
 
@@ -74,12 +74,12 @@ class Definition(StrictModel, frozen=True):
     static_parameters: _Fields = Field(default_factory=dict)
     response: _Schema | None = None
     emitted_context_additions: _Fields = Field(default_factory=dict)
-    emitted_events: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
-    allowed_hosts: list[Annotated[str, AfterValidator(_check_host)]] | None = None
+    emitted_events: Items[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
+    allowed_hosts: Items[Annotated[str, AfterValidator(_check_host)]] | None = None
     limits: Limits = Field(default_factory=Limits)
     language: Literal["javascript", "typescript"] = "javascript"
     source: str
-    tests: list[SavedTest] = Field(default_factory=list)
+    tests: Items[SavedTest] = Field(default_factory=list)
 
     @field_validator("id")
     @classmethod

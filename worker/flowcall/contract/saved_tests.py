@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from flowcall.contract.result import Failure, FunctionRef, Reply, Result, Timing
-from flowcall.contract.wire import Mistakes, StrictModel, WireModel
+from flowcall.contract.wire import Items, Mistakes, StrictModel, WireModel
 from flowcall.contract.wording import KeyPath, Problem, suggest
 
 _PARTS: dict[str, type[WireModel]] = {
@@ -52,8 +52,8 @@ class SavedTest(StrictModel, frozen=True):
     parameters: Any = Field(default_factory=dict)
     context: dict[str, Any] = Field(default_factory=dict)
     static_parameters: dict[str, Any] = Field(default_factory=dict)
-    mocks: list[Mock] = Field(default_factory=list)
-    answers: list[str] = Field(default_factory=list)
+    mocks: Items[Mock] = Field(default_factory=list)
+    answers: Items[str] = Field(default_factory=list)
     expect: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("expect")

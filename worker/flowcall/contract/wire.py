@@ -2,9 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
@@ -12,6 +20,8 @@ from flowcall.contract.wording import KeyPath, Problem, kind_of, list_some, name
 
 MAX_PROBLEMS = 50
 _MAX_KEYS = 1000
+
+T = TypeVar("T")
 
 _EXPECTED = {
     "bool_type": "true or false",
@@ -33,6 +43,20 @@ def _refuse_boolean(value: Any) -> Any:
 
 # Pydantic takes 5000.0 and "5000", which are unambiguous, but would also read true as 1.
 NOT_BOOLEAN = BeforeValidator(_refuse_boolean)
+
+
+def _give_up_early(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Pydantic would spend seconds on a finding for each item of a long list of mistakes."""
+    if isinstance(value, list):
+        checked = MAX_PROBLEMS
+        while checked < len(value):
+            validate(value[:checked])
+            checked *= 8
+    return validate(value)
+
+
+Items = Annotated[list[T], WrapValidator(_give_up_early)]
+"""A list that a person wrote, of any length."""
 
 
 class WireModel(BaseModel):

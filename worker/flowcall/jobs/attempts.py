@@ -136,7 +136,7 @@ class Attempts:
             log.info("call repeated", id=lease.call_id, outcome=claim.outcome)
             return None
         if claim.outcome == "conflict":
-            why = "by a different call in the last 24 hours. Give this one a new id"
+            why = "by a different call. Give this one a new id"
         else:
             why = "by this call, whose result is no longer held"
         conflict = CallError("id_conflict", f'The id "{lease.call_id}" was used {why}.')

@@ -51,7 +51,7 @@ def command(
         "save": save_test is not None and not file,
     }
     with connect() as api:
-        job = JobRecord.model_validate(api.get(route))
+        job = JobRecord.model_validate(api.get(f"{route}/record"))
         name = job.function.id if job.function else None
         if loaded and name and loaded.definition.id != name:
             raise UsageError(f"{file} defines {loaded.definition.id}, and the job ran {name}.")

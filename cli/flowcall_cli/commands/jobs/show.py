@@ -9,7 +9,7 @@ def command(job_id: JobId, as_json: AsJson = False) -> None:
     from flowcall_cli.job_views import print_job
 
     with connect() as api:
-        job = api.get(f"/v1/jobs/{segment(job_id)}")
+        job = api.get(f"/v1/jobs/{segment(job_id)}/record")
     if as_json:
         print_json(job)
     else:
