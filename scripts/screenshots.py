@@ -25,7 +25,7 @@ CONVERSATIONS = 240
 MISTAKES = """\
 const { day } = parameters;
 if (day) return { contextAdditions: { visits: 1 }, event: "Boked" };
-await """
+"""
 LOOKS = {"light": {}, "dark": {"color_scheme": "dark"}, "phone": {"viewport": PHONE}}
 
 

@@ -108,6 +108,11 @@ def test_declaring_completing_and_answering_replies(api, visits):
     page.keyboard.insert_text(emitted)
     ok(api.author.delete(emitter.url), 204)
 
+    button(page, "Helper reference").click()
+    field(page, "Search the helpers").fill("replySuffix")
+    expect(page.get_by_role("heading", name="replySuffix")).to_be_visible()
+    button(page, "Close").click()
+
     editor = field(page, "Source")
     for typed, offered in [
         ("parameters.c", "city"),
@@ -118,10 +123,6 @@ def test_declaring_completing_and_answering_replies(api, visits):
         write_code(editor, typed[:-1])
         page.keyboard.type(typed[-1])
         expect(page.get_by_role("listbox").get_by_role("option").first).to_contain_text(offered)
-    button(page, "Helper reference").click()
-    field(page, "Search the helpers").fill("replySuffix")
-    expect(page.get_by_role("heading", name="replySuffix")).to_be_visible()
-    button(page, "Close").click()
 
     write_code(
         editor,
