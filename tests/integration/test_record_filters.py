@@ -138,7 +138,7 @@ async def test_pages_and_summaries_agree_with_the_model(empty_redis, monkeypatch
 
 async def test_sifting_finds_a_match_in_a_row_of_any_length(empty_redis, monkeypatch):
     monkeypatch.setattr(record_scan, "_FIRST_STEP_BYTES", 1)
-    store = open_store(empty_redis, max_records=300)
+    store = open_store(empty_redis, max_records=1200)
     for number in range(120):
         tags = {f"tag-{other}": "x" for other in range(number % 40)} | {"own": str(number)}
         await store.add(ended(f"job-{number}", tags=tags, logs=[f"order {number}."]))

@@ -11,10 +11,16 @@ local function read_part(block, part)
 end
 
 local find, sub = string.find, string.sub
-local STAMP_END, LONGER_THAN_MOST_ROWS = 18, 200
+local STAMP_END, LONGER_THAN_MOST_ROWS, FEW_LINES, WINDOW = 18, 200, 4, 1000
 
 local function has_text(lines)
   return find(lines, args.text, 1, true) or find(lines, '\1', 1, true)
+end
+
+local function first_lacking(row)
+  for i = 1, #needles do
+    if not find(row, needles[i], 1, true) then return needles[i] end
+  end
 end
 
 -- The next row from `start` that has every needle, and where the row after it starts.
@@ -28,22 +34,49 @@ local function next_row(rows, start)
     while stop and stop < at do start, stop = stop, find(rows, '\n', stop + 1, true) end
     stop = stop or #rows + 1
     local row = sub(rows, start, stop - 1)
-    lacking = nil
-    for i = 1, #needles do
-      if not find(row, needles[i], 1, true) then lacking = needles[i] break end
-    end
+    lacking = first_lacking(row)
     if not lacking then return row, stop end
     start = stop
   end
 end
 
+-- Whether a line with the text has a row with every needle; nil if that takes all the rows.
+-- Handing Lua a string is what costs, and a row lies about as far into its part as its text does.
+local function look_up_rows(block, text)
+  if find(text, '\1', 1, true) then return end
+  local at, key, size = 0, part_key(block, 'rows'), nil
+  for _ = 0, FEW_LINES do
+    at = find(text, args.text, at + 1, true)
+    if not at then return false end
+    local from = math.max(1, at - WINDOW / 4)
+    local start = string.match(sub(text, from, at), '^.*()\n')
+    if not start then return end
+    start, size = from + start - 1, size or call('STRLEN', key)
+    local middle = math.floor(size * start / #text)
+    local near = call('GETRANGE', key, math.max(0, middle - WINDOW), middle + WINDOW)
+    read = read + #near
+    local first = find(near, sub(text, start, start + STAMP_END - 1), 1, true)
+    local stop = first and (find(near, '\n', first + 1, true) or middle + WINDOW >= size and 0)
+    if not stop then return end
+    if not first_lacking(sub(near, first, stop - 1)) then return true end
+  end
+end
+
+local doubts = 0 -- a text that keeps leaving doubt is a common one, and the rows then go first
+
 local function has_match(block)
   if not needles[1] then return not args.text or has_text(read_part(block, 'text')) end
+  local text = args.text and doubts < 2 and read_part(block, 'text')
+  if text then
+    local known = look_up_rows(block, text)
+    doubts = known == nil and doubts + 1 or 0
+    if known ~= nil then return known end
+  end
   local rows = read_part(block, 'rows')
   local row, after = next_row(rows, 1)
   if not (row and args.text) then return row end
-  local text, done = read_part(block, 'text'), 1
-  if not has_text(text) then return false end
+  text = text or read_part(block, 'text')
+  local done = 1
   while row do -- both parts are in the order of their stamps
     local start = find(text, sub(row, 1, STAMP_END), done, true)
     if start then
