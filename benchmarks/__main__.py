@@ -13,6 +13,7 @@ from benchmarks.support.rig import open_rig
 
 # Each is a module of this package with a docstring and `measure(rig)`, which yields figures.
 BENCHMARKS = [
+    "floor",
     "round_trip",
     "throughput",
     "waiting",

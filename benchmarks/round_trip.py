@@ -1,11 +1,15 @@
-"""One trivial call at a time through the queue, median."""
+"""A trivial call through the queue: the median of one at a time, and the tail at half load."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
-from statistics import median
+from statistics import median, quantiles
 
+import uvloop
+
+import flowcall
 from benchmarks.support.contenders import expect_greeting, greet_call
 from benchmarks.support.figures import Figure, interleaved, milliseconds
 from benchmarks.support.rig import FORKING, OURS, SIMPLE, Rig
@@ -28,8 +32,39 @@ def measure(rig: Rig) -> Iterator[Figure]:
     medians = {name: median(chain(*times)) for name, times in samples.items()}
     for name, value in medians.items():
         yield Figure(name, value, "ms")
-    yield Figure("flowcall / SimpleWorker", medians[OURS] / medians[SIMPLE], "times", at_most=0.7)
+    ratio = medians[OURS] / medians[SIMPLE]
+    yield Figure("flowcall / SimpleWorker", ratio, "times", at_most=0.7, aim=0.5)
     yield Figure("forking Worker / flowcall", medians[FORKING] / medians[OURS], "times", at_least=5)
+
+    count = rig.size(1000, quick=20)
+    rate = count / rig.worker.drain(count) / 2
+    times = uvloop.run(_at_a_steady_rate(rig, rate, 3 * count))
+    tail = quantiles(times, n=100, method="inclusive")[-1]
+    yield Figure("half load", rate, "calls/s")
+    yield Figure("at half load, median", median(times), "ms")
+    yield Figure("at half load, 99th percentile", tail, "ms")
+    yield Figure(
+        "99th percentile / median of one at a time", tail / medians[OURS], "times", at_most=4
+    )
+
+
+async def _at_a_steady_rate(rig: Rig, rate: float, count: int) -> list[float]:
+    """A call is timed from when it was due, so a stall counts against all that it delays."""
+    times = []
+
+    async def call(due: float) -> None:
+        result = await client.call(greet_call())
+        times.append((time.perf_counter() - due) * 1000)
+        expect_greeting(result.to_wire())
+
+    async with flowcall.AsyncClient(rig.redis_url) as client, asyncio.TaskGroup() as calls:
+        await client.call(greet_call())
+        start = time.perf_counter()
+        for number in range(count):
+            due = start + number / rate
+            await asyncio.sleep(max(0, due - time.perf_counter()))
+            calls.create_task(call(min(due, time.perf_counter())))  # a timer may fire early
+    return times
 
 
 def _turn(trip: Callable[[], None]) -> list[float]:

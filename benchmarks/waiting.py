@@ -26,6 +26,9 @@ def measure(rig: Rig) -> Iterator[Figure]:
     for name, contender in contenders.items():
         peak = _peak_megabytes(contender, counts[name], url)
         yield Figure(f"{name}, peak PSS", peak, "MB", at_most=400 if name == OURS else None)
+    # The wait is long enough for the worker to take as many calls as it ever does.
+    peak = _peak_megabytes(rig.worker, rig.size(512, quick=20), rig.slow_url(3000))
+    yield Figure("flowcall with every place taken, peak PSS", peak, "MB", at_most=400)
 
 
 def _peak_megabytes(contender: Contender, count: int, url: str) -> float:

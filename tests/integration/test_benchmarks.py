@@ -10,7 +10,7 @@ from tests.support.shared import ROOT
 def test_flowcall_and_both_stock_workers_give_a_figure():
     command = [sys.executable, "-m", "benchmarks", "--quick", "round_trip"]
     output = subprocess.check_output(command, cwd=ROOT, text=True)
-    assert output.count(" ms\n") == 4
+    assert output.count(" ms\n") == 6
     assert "target at least 5" in output
 
 
