@@ -5,6 +5,7 @@ several times in each call. The version is pinned, and `selftest` checks what is
 """
 
 import ctypes
+import os
 import struct
 import sys
 import threading
@@ -16,14 +17,21 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Protocol
 
+from _cffi_backend import FFI
+
 FLAGS = [
     "--single-threaded",  # so the isolate's thread does all of its work, and is charged for it
     "--max-semi-space-size=4",
-    "--no-memory-pool",  # single-threaded, the pool never gives a runaway's heap back
+    "--no-large-page-pool",
     "--no-validate-asm",  # or "use asm" would still reach the WebAssembly compiler
 ]
 if sys.platform == "darwin":
     FLAGS.append("--stack-size=400")  # a thread has 512 KB there
+# V8 can keep a closed isolate's pages for the next one, which spares a quarter of its cost. But
+# single-threaded it never gives them back, so it may only where we know how to reach its pool.
+_POOLS_PAGES = (sys.platform, os.uname().machine) == ("linux", "x86_64")
+if not _POOLS_PAGES:
+    FLAGS.append("--no-memory-pool")
 
 _spec = find_spec("py_mini_racer")
 if _spec is None or _spec.origin is None:
@@ -40,10 +48,9 @@ def _bind(library: ctypes.CDLL, name: str, returns: Any, *takes: Any) -> Callabl
     return function
 
 
-_Callback = ctypes.CFUNCTYPE(None, c_uint64, c_void_p)
 _init_v8 = _bind(_waiting, "mr_init_v8", None, c_char_p, c_char_p)
 _version = _bind(_quick, "mr_v8_version", c_char_p)
-_init_context = _bind(_waiting, "mr_init_context", c_uint64, _Callback)
+_init_context = _bind(_waiting, "mr_init_context", c_uint64, c_void_p)
 _free_context = _bind(_waiting, "mr_free_context", None, c_uint64)
 _make_callback = _bind(_waiting, "mr_make_js_callback", c_void_p, c_uint64, c_uint64)
 _new_int = _bind(_quick, "mr_alloc_int_val", c_void_p, c_uint64, c_int64, c_uint8)
@@ -96,6 +103,15 @@ try:
     HAS_V8_INTERFACE = True
 except AttributeError:
     HAS_V8_INTERFACE = False
+
+if _POOLS_PAGES:
+    _group = c_void_p.in_dll(_quick, "_ZN2v88internal12IsolateGroup22default_isolate_group_E")
+    _count_pooled = _bind(
+        _quick, "_ZNK2v88internal10MemoryPool14GetSharedCountEv", c_size_t, c_void_p
+    )
+    _empty_pool = _bind_v8("8internal10MemoryPool21ReleaseAllImmediatelyEv", None, 1, quick=False)
+_POOL_IN_GROUP = 0x60
+_MOST_POOLED_PAGES = 64  # of 256 KB
 
 _VALUE = struct.Struct("=QQB")  # pointer, length, type
 _STRING, _UNDEFINED, _FIRST_ERROR = 5, 11, 200
@@ -232,6 +248,7 @@ class Context:
             context, self._id = self._id, 0
             del _contexts[self._number]
         _free_context(context)
+        _trim_pool()
         del self._listener
 
     def _used_bytes(self) -> int:
@@ -287,6 +304,13 @@ class Context:
             _free_value(self._id, handle)
 
 
+def _trim_pool() -> None:
+    if _POOLS_PAGES and _group.value:
+        pool = c_void_p.from_address(_group.value + _POOL_IN_GROUP)
+        if _count_pooled(pool) > _MOST_POOLED_PAGES:
+            _empty_pool(pool)
+
+
 def _read(handle: int) -> tuple[int, int, int]:
     return _VALUE.unpack(ctypes.string_at(handle, _VALUE.size))
 
@@ -301,5 +325,7 @@ def _on_interrupt(_isolate: int, number: int) -> None:
         context._listener.on_interrupt()
 
 
-_dispatch = _Callback(_on_callback)
-_interrupted = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)(_on_interrupt)
+# Unlike those of ctypes, cffi's callbacks keep a thread's Python state from one call to the next.
+_ffi = FFI()
+_callbacks = [_ffi.callback("void(uint64_t, uint64_t)", f) for f in (_on_callback, _on_interrupt)]
+_dispatch, _interrupted = (int(_ffi.cast("uintptr_t", each)) for each in _callbacks)

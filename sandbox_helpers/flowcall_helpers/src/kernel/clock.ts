@@ -1,5 +1,5 @@
 /** Every way to read the time reads the host's clock. */
-import { load } from "./loader";
+import { defineLazy, load } from "./loader";
 
 let current = 0;
 let origin = 0;
@@ -27,8 +27,10 @@ export const performance = {
   },
 };
 
-/** Intl and Temporal have clocks of their own, which are replaced when they are first used. */
-export function withHostClock(name: "Intl" | "Temporal"): () => unknown {
-  const builtIn = globalThis[name];
-  return () => load<typeof import("../modules/clocks")>("clocks")[name](builtIn as never);
-}
+// Intl and Temporal have clocks of their own, which are replaced when they are first used.
+const clocks = () => load<typeof import("../modules/clocks")>("clocks");
+const builtInIntl = Intl;
+defineLazy("Intl", () => clocks().patchIntl(builtInIntl));
+// V8 builds Temporal when its global is read or redefined, which is a tenth of an isolate's cost.
+Reflect.deleteProperty(globalThis, "Temporal");
+defineLazy("Temporal", () => clocks().makeTemporal(new RealDate(0)));

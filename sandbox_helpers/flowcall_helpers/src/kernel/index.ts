@@ -1,7 +1,7 @@
 /** The isolate as a state machine: one input at a time goes in, asks and an ending come out. */
 import { ask, deliver, end, flush, type Outcome, scopes } from "./asks";
 import { native, serve } from "./bridge";
-import { now, performance, setTime, withHostClock } from "./clock";
+import { now, performance, setTime } from "./clock";
 import { type Columns, fail, SOURCE_NAME, setSourceLayout } from "./errors";
 import { LAZY_GLOBALS } from "./globals";
 import { encode, parse } from "./json";
@@ -97,8 +97,6 @@ for (const name of [
   Reflect.deleteProperty(globalThis, name);
 }
 Object.assign(globalThis, timers, { mask, tag, performance, self: globalThis, global: globalThis });
-defineLazy("Intl", withHostClock("Intl"));
-defineLazy("Temporal", withHostClock("Temporal"));
 for (const module in LAZY_GLOBALS) {
   for (const name of LAZY_GLOBALS[module]) {
     defineLazy(name, () => load<Record<string, unknown>>(module)[name]);
