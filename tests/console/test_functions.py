@@ -13,6 +13,12 @@ const [customer] = await res.json();
 console.log("found", customer.nmae.length);
 return { response: { name: customer.name }, contextAdditions: { customerId: customer.id }, event: "Found" };
 """
+DESTRUCTURING = """\
+export default async function ({ parameters, context }) {
+  const { plain, renamed: other } = parameters;
+  return { response: [plain, other, context.region] };
+}
+"""
 LINES = "const a = 1;\nconst b = 2;\nconst c = 3;\nconst d = 4;\nreturn { response: a + d };\n"
 
 
@@ -35,6 +41,10 @@ def test_create_test_fix_an_error_publish_and_roll_back(api, visits, upstream):
     write_code(editor, "const fine = 1;\nconst = 2;")
     expect(button(problems, "Line 2")).to_be_visible()
     expect(editor.locator(".cm-line").nth(1).locator(".cm-lintRange-error")).to_be_visible()
+
+    write_code(editor, DESTRUCTURING)
+    for name in ("plain", "renamed", "region"):
+        expect(button(problems, f"Declare {name}")).to_be_visible()
 
     write_code(editor, source)
     for name in ("who", "customerId", "Found"):

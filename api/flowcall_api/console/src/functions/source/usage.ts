@@ -29,7 +29,8 @@ export function findUses(source: string): Use[] {
   const uses: Use[] = [];
   const shadowed = new Set<string>();
   const add = (under: Declared | undefined, key: SyntaxNode | null, type?: string) => {
-    if (!under || !key || !/^(Property(Name|Definition)|String)$/.test(key.name)) return;
+    if (!under || !key || !/^(Property(Name|Definition)|VariableDefinition|String)$/.test(key.name))
+      return;
     const name = key.name === "String" ? text(key).slice(1, -1) : text(key);
     uses.push({ under, name, offset: key.from, schema: type ? { type } : {} });
   };
@@ -40,7 +41,9 @@ export function findUses(source: string): Use[] {
   typescript.parse(source).iterate({
     enter({ name, node }) {
       if (name === "VariableDefinition") {
-        shadowed.add(text(node));
+        // A module's default export takes the inputs in this way.
+        const isTaken = node.matchContext(["ParamList", "ObjectPattern", "PatternProperty"]);
+        if (!isTaken) shadowed.add(text(node));
       } else if (name === "MemberExpression") {
         const isCalled = node.nextSibling?.name === "ArgList";
         if (!isCalled)
