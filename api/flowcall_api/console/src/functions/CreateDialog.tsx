@@ -4,6 +4,7 @@ import type { Definition } from "../api/types";
 import { go, link } from "../shell/router";
 import { Confirm } from "../ui/Dialog";
 import { Field, TextInput } from "../ui/Form";
+import { idFrom } from "../ui/idFrom";
 import { Segments } from "../ui/Tabs";
 import { STARTERS } from "./starters";
 
@@ -12,15 +13,6 @@ type StarterName = keyof typeof STARTERS;
 const TITLES = Object.fromEntries(
   Object.entries(STARTERS).map(([name, { title }]) => [name, title]),
 ) as Record<StarterName, string>;
-
-const idFrom = (name: string) =>
-  name
-    .normalize("NFKD")
-    .toLowerCase()
-    .replace(/\p{Mark}/gu, "")
-    .replace(/[^\w-]+/g, "_")
-    .replace(/^_+|_+$/g, "")
-    .slice(0, 64);
 
 export function CreateDialog({ copyOf, onClose }: { copyOf?: Definition; onClose(): void }) {
   const [name, setName] = useState(copyOf ? `${copyOf.name} copy` : "");

@@ -18,6 +18,7 @@ import { may } from "../shell/session";
 import { dropEdits } from "../shell/unsaved";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
+import { download } from "../ui/download";
 import { Menu } from "../ui/Menu";
 import { toast } from "../ui/Toasts";
 import { CreateDialog } from "./CreateDialog";
@@ -28,12 +29,6 @@ export interface FunctionProps {
   draft: FunctionEdits;
   /** Reads again what is published. It leaves the edits alone. */
   refresh(): Promise<unknown>;
-}
-
-function download(name: string, text: string) {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  URL.revokeObjectURL(href);
 }
 
 export function FunctionMenu({ stored, draft, refresh }: FunctionProps) {
