@@ -1,8 +1,10 @@
 """A huge input or output is checked off the event loop, with the same result."""
 
 import asyncio
+import gc
 
 import flowcall
+from flowcall.runtime.journal import Transcript
 from tests.support.queue import inline
 
 NUMBERS = {"type": "array", "items": {"type": "integer"}}
@@ -39,3 +41,21 @@ def test_a_check_that_began_again_warns_once_and_still_masks():
     result, _ = run_counting_turns(call)
     assert result.response == {"a": [1] * 30_000, "pin": "[secret]"}
     assert [one.code for one in result.warnings] == ["undeclared_parameter", "unknown_output_key"]
+
+
+def test_a_call_leaves_nothing_for_the_garbage_collector():
+    """Else the values of finished calls, which may be megabytes, would pile up between its runs."""
+
+    async def run():
+        async with flowcall.AsyncRunner(settings=flowcall.Settings(sandbox_processes=1)) as runner:
+            result = await runner.call(inline("await sleep(1); return { response: 1 }", id="kept"))
+            await asyncio.sleep(0)
+            return result.response, [one for one in gc.get_objects() if type(one) is Transcript]
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = [one for one in gc.get_objects() if type(one) is Transcript]
+        assert asyncio.run(run()) == (1, before)
+    finally:
+        gc.enable()

@@ -6,7 +6,7 @@ import pytest
 from flowcall.contract.definition import parse_definition
 from flowcall.contract.inputs import prepare_inputs
 from flowcall.exceptions import CallError
-from flowcall.runtime.checker import Checker
+from flowcall.runtime.checker import LARGE_BYTES, Checker
 
 NUMBERS = {"properties": {"a": {"type": "array", "items": {"type": "integer"}}}}
 DEFINITION = parse_definition({"name": "f", "source": "", "parameters": NUMBERS})
@@ -31,6 +31,12 @@ def test_only_slow_work_leaves_the_loop(count, on_loop):
         return checked, await checker.follow_up(on_main_thread)
 
     assert asyncio.run(run()) == (([1] * count, on_loop), on_loop)
+
+
+@pytest.mark.parametrize(("size", "on_loop"), [(LARGE_BYTES, True), (LARGE_BYTES + 1, False)])
+def test_work_on_a_large_value_never_starts_on_the_loop(size, on_loop):
+    assert asyncio.run(Checker().check(on_main_thread, size)) == on_loop
+    assert asyncio.run(Checker().follow_up(on_main_thread, size)) == on_loop
 
 
 def test_a_slow_check_fails_as_it_would_on_the_loop():

@@ -122,6 +122,19 @@ def test_values_are_masked_in_keys_and_numbers_and_not_changed_in_place():
     assert masker.value(KEY) == MASK
 
 
+def test_a_large_value_is_masked_as_each_of_its_texts_would_be():
+    chance, masker = random.Random(9), masker_of(KEY, 123456789)
+    texts = [KEY, quote(KEY), 123456789, 123456789.0, "x" * 5000 + KEY, "y" * 5000, None, True]
+    rows = [
+        {"n": n, "note": chance.choice(texts) if chance.random() < 0.01 else f"order {n}"}
+        for n in range(5000)
+    ]
+    masked = masker.value({"rows": rows})["rows"]
+    assert masked == [{"n": row["n"], "note": masker.value(row["note"])} for row in rows]
+    assert {MASK, "x" * 5000 + MASK, "y" * 5000, None} < {row["note"] for row in masked}
+    assert not {KEY, quote(KEY), 123456789} & {row["note"] for row in masked}
+
+
 @pytest.mark.parametrize("rotated", ["new-secret", "a new+secret!", "ünïcode/secret&more"])
 def test_names_are_the_same_after_a_rotation(rotated):
     def named(secret, amount):

@@ -20,6 +20,7 @@ from flowcall.jobs.envelope import (
     time_in_queue_ms,
 )
 from flowcall.jobs.resolver import Resolver, list_references
+from flowcall.runtime.checker import off_the_loop_if_large
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.report import Report, failure_report
 from flowcall.runtime.runtime import Runtime
@@ -207,8 +208,9 @@ class Attempts:
         return ended.report.result, None if do_task else ended
 
     async def _run(self, attempt: Attempt) -> Report:
-        lease = attempt.lease
-        call = attempt.call = parse_call(attempt.envelope.call)
+        lease, envelope = attempt.lease, attempt.envelope
+        call = await off_the_loop_if_large(lambda: parse_call(envelope.call), envelope.size)
+        attempt.call = call
         call.id = lease.call_id
         _refuse_to_start(attempt, call.deadline)
         if call.resume and not attempt.recovered:

@@ -35,6 +35,7 @@ class Envelope:
 
     call: Any
     flaw: CallError | None = None
+    size: int = 0
 
     def name(self, key: str) -> str | None:
         return _as_name(self.call.get(key)) if isinstance(self.call, dict) else None
@@ -131,7 +132,7 @@ def open_envelope(data: bytes) -> Envelope:
     if isinstance(content, list) and len(content) == 4 and content[:2] == [FUNCTION_NAME, None]:
         match content[2:]:
             case [[call], {**others}] | [[], {"call": call, **others}] if not others:
-                return Envelope(call, flaw)
+                return Envelope(call, flaw, len(text))
         raise BadJobError(f"{FUNCTION_NAME} takes one argument, the call.")
     raise BadJobError(
         f'A flowcall worker runs only {FUNCTION_NAME}: ["{FUNCTION_NAME}", null, [call], {{}}].'

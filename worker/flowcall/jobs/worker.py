@@ -6,6 +6,7 @@ import gc
 import os
 import resource
 import signal
+import sys
 from collections.abc import Coroutine
 from typing import Any
 
@@ -49,12 +50,15 @@ _STEPS_PER_CORE = 3
 _BUSY_PAUSE_SECONDS = 0.002
 _FINISHING_SECONDS = 30
 _OPEN_FILES = (65_536, 10_240)  # macOS refuses the first
+# How long the loop waits, each time that it wakes, for a thread that works on a large value.
+_SWITCH_SECONDS = 0.0002
 
 
 def run_worker(settings: Settings) -> None:
     """Blocks until SIGTERM, SIGINT or RQ's shutdown command, and its calls have finished."""
     keyring = Keyring.from_settings(settings)
     _allow_more_sockets()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     with translating_errors(settings.redis_url):
         Worker(settings, keyring).work()
 

@@ -1,4 +1,4 @@
-"""Keeps one call's slow contract checks from holding up every other call on the event loop."""
+"""Keeps one call's slow checks and large values from holding up the others on the event loop."""
 
 import asyncio
 import time
@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 # More than one, so that a check of a large value need not wait for a pathological one.
 _threads = ThreadPoolExecutor(4, thread_name_prefix="flowcall-check")
+# Work on less JSON than this takes a few milliseconds at most.
+LARGE_BYTES = 64 * 1024
 
 
 class _SlowError(Exception):
@@ -24,18 +26,23 @@ class Checker:
     def __init__(self) -> None:
         self._slow = False
 
-    async def check(self, work: Callable[[], T]) -> T:
+    async def check(self, work: Callable[[], T], size: int = 0) -> T:
         """`work` must bear being stopped in a schema check and begun again."""
-        if not self._slow:
+        if not self._slow and size <= LARGE_BYTES:
             try:
                 return _run(work, _give_up)
             except _SlowError:
                 self._slow = True
         return await _in_thread(work)
 
-    async def follow_up(self, work: Callable[[], T]) -> T:
+    async def follow_up(self, work: Callable[[], T], size: int = 0) -> T:
         """For work on the checked values that may run only once. It goes where the checks went."""
-        return await _in_thread(work) if self._slow else work()
+        return await (_in_thread(work) if self._slow else off_the_loop_if_large(work, size))
+
+
+async def off_the_loop_if_large(work: Callable[[], T], size: int) -> T:
+    """For work that takes time in proportion to `size` bytes of JSON."""
+    return await _in_thread(work) if size > LARGE_BYTES else work()
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

@@ -51,8 +51,9 @@ class FormSearch:
                 self._lengths_by_head.setdefault(form[:_HEAD], set()).add(len(form))
 
     def find(self, text: str, budget: Budget) -> Iterator[Match]:
-        for form in filter(text.__contains__, self._few):
-            yield from _occurrences(form, text, budget)
+        for form in self._few:  # `filter` would hold the interpreter's lock from first to last
+            if form in text:
+                yield from _occurrences(form, text, budget)
         if not self._lengths_by_head:
             return
         heads = map(text.__getitem__, map(slice, range(len(text) - _HEAD + 1), count(_HEAD)))

@@ -92,6 +92,7 @@ class Live:
 
     def close(self) -> None:
         self.sender.abandon()
+        del self.sender  # it points back here, so the call would stay until a collection
         if self._cancel_watch:
             self._cancel_watch.cancel()
 

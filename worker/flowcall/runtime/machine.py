@@ -30,6 +30,10 @@ class Machine:
         self._last_ask = 0
         self._budget_ms: float = limits.cpu_ms
         self.cpu_ms = 0.0
+        self.output_bytes = 0
+        """Of the latest step."""
+        self.total_bytes = 0
+        """Of all its inputs, outputs and notes."""
 
     def renew_budget(self, runs: int = 1) -> None:
         """Allows the CPU of that many runs from here on."""
@@ -63,17 +67,21 @@ class Machine:
             self._isolate = await self._pool.open(
                 memory_mb=self._limits.memory_mb, alone=self._alone
             )
-        isolate = self._isolate
+        isolate, inputs = self._isolate, self._history[first:]
+        self.total_bytes += sum(map(len, inputs))
         try:
-            step = await isolate.step(self._history[first:], cpu_ms=self._budget_ms - self.cpu_ms)
+            step = await isolate.step(inputs, cpu_ms=self._budget_ms - self.cpu_ms)
         finally:
             self._pass_on(isolate.take_notes())
         self.cpu_ms += step.cpu_ms
+        self.output_bytes = len(step.output)
+        self.total_bytes += self.output_bytes
         return read_output(step.output)
 
     def _pass_on(self, notes: list[bytes]) -> None:
         # A rebuilt isolate writes the same notes again.
         for note in notes:
+            self.total_bytes += len(note)
             self._notes_read += 1
             if self._notes_read > self._notes_passed and self._on_note:
                 self._notes_passed += 1

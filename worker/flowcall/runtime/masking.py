@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flowcall.runtime.form_search import Budget, FormSearch
+from flowcall.runtime.json_texts import as_text, batches_of_texts, leaves, with_texts_replaced
 from flowcall.runtime.secret_forms import (
     MIN_SECRET_LENGTH,
     Edges,
@@ -83,7 +84,7 @@ class Masker:
         elif isinstance(value, list | tuple):
             for item in value:
                 self.add(item, name)
-        elif len(secret := _as_text(value)) >= MIN_SECRET_LENGTH and secret not in self._secrets:
+        elif len(secret := as_text(value)) >= MIN_SECRET_LENGTH and secret not in self._secrets:
             self._bytes += len(secret.encode("utf-8", "replace"))
             if len(self._secrets) >= MAX_SECRETS or self._bytes > MAX_SECRET_BYTES:
                 self.overflowed = True
@@ -95,7 +96,7 @@ class Masker:
     def add_personal(self, value: Any, name: str = "") -> None:
         """As `add`, for what a user gave. `strictly` hides it even if it is short."""
         self.add(value, name)
-        for form in (form for text in _leaves(value) for form in tidied(text)):
+        for form in (form for text in leaves(value) for form in tidied(text)):
             if len(form) < MIN_SECRET_LENGTH:
                 self._short.add(form)
             else:
@@ -121,11 +122,13 @@ class Masker:
         """A JSON value with its strings, keys and numbers masked. The one given is not changed."""
         if not (self._secrets or self.overflowed or self._hides_short):
             return value
-        # One search of all its text settles the usual case, which is that it holds no secret.
-        texts: list[str] = []
-        _collect_texts(value, texts)
-        together = "\0".join(texts)
-        return value if self.text(together) == together else self._mask_value(value)
+        masked: dict[str, str] = {}
+        # One search of many texts settles the usual case, which is that none holds a secret.
+        for batch in batches_of_texts(value):
+            together = "\0".join(batch)
+            if len(batch) == 1 or self.text(together) != together:
+                masked |= {text: shown for text in batch if (shown := self.text(text)) != text}
+        return with_texts_replaced(value, masked) if masked else value
 
     def named(self, data: bytes) -> bytes:
         """With each secret replaced by its name, so that a rotation does not change it."""
@@ -154,21 +157,6 @@ class Masker:
         except OverflowError:
             return MASK
         return _replace(text, spans, MASK)
-
-    def _mask_value(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            masked: dict[str, Any] = {}
-            for key, item in value.items():
-                shown = self.text(key)
-                if shown in masked:  # two secret keys must not become one
-                    shown += f" {len(masked) + 1}"
-                masked[shown] = self._mask_value(item)
-            return masked
-        if isinstance(value, list | tuple):
-            return [self._mask_value(item) for item in value]
-        text = _as_text(value)
-        shown = self.text(text)
-        return value if shown == text else shown
 
     def _build_forms(self) -> None:
         for secret, name, nested in self._waiting:
@@ -230,35 +218,3 @@ def _replace(text: str, spans: list[Span], mask: str) -> str:
             pieces += [text[position:start], mask.format(name)]
         position = max(position, end)
     return "".join([*pieces, text[position:]]) if pieces else text
-
-
-def _as_text(value: Any) -> str:
-    """A string or a number as JavaScript prints it. Nothing else can hold a secret."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
-        return str(int(value))
-    return "" if value is None or isinstance(value, bool) else str(value)
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    else:
-        yield _as_text(value)
-
-
-def _collect_texts(value: Any, texts: list[str]) -> None:
-    if isinstance(value, dict):
-        texts += value
-        value = value.values()
-    elif not isinstance(value, list | tuple):
-        value = (value,)
-    for item in value:
-        if isinstance(item, str):
-            texts.append(item)
-        elif isinstance(item, dict | list | tuple):
-            _collect_texts(item, texts)
-        else:
-            texts.append(_as_text(item))

@@ -1,8 +1,10 @@
 """Delivers a journal's entries to the function, in order. Live and replayed runs both use it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from flowcall.runtime.checker import off_the_loop_if_large
 from flowcall.runtime.effect import Plan
 from flowcall.runtime.journal import Entry, Transcript
 from flowcall.runtime.machine import Machine
@@ -51,7 +53,8 @@ class Playback:
         self.position += len(entries)
         # Before the step, since one that runs away may log a secret first.
         unasked = self._settle(entries)
-        changed = self.operations.absorb(await self.machine.feed(inputs))
+        absorb = partial(self.operations.absorb, await self.machine.feed(inputs))
+        changed = await off_the_loop_if_large(absorb, self.machine.output_bytes)
         self._settle(unasked)
         return changed
 

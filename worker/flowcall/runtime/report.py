@@ -28,6 +28,8 @@ class Report:
     """`parameters`, `context` and `staticParameters`; and for a resumed call `resume`."""
     masked_context_additions: dict[str, Any] = field(default_factory=dict)
     cpu_ms: float = 0
+    size: int = 0
+    """The bytes that went into and out of the isolate, which the rest is in proportion to."""
     recording: bytes | None = None
     """What `Runtime.replay` takes. It holds secrets, so it must be stored sealed."""
     unreplayable: str | None = _NEVER_RAN

@@ -60,8 +60,10 @@ class Run:
                 outcome.retryable = False
             run_ms = (time.perf_counter() - began) * 1000
             report = await self._checker.follow_up(
-                lambda: self._reporter.report(outcome, self._transcript, run_ms)
+                lambda: self._reporter.report(outcome, self._transcript, run_ms),
+                self._machine.total_bytes,
             )
+            report.size = self._machine.total_bytes
             report.cpu_ms, report.divergence = self._machine.cpu_ms, self._divergence
             report.unused_answers = len(self._how.answers)
             return report
@@ -158,7 +160,8 @@ class Run:
             raise CallError("exception", self._divergence or NEVER_SETTLES)
         troubled = requests.met_passing_trouble or self._dialogue.model_may_recover
         return await self._checker.check(
-            lambda: self._reporter.check_ending(ending, operations, troubled=troubled)
+            lambda: self._reporter.check_ending(ending, operations, troubled=troubled),
+            self._machine.output_bytes,
         )
 
     async def _go_live(self, playback: Playback) -> Pause | None:

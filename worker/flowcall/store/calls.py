@@ -13,6 +13,7 @@ from flowcall.contract.json_text import write_json
 from flowcall.contract.result import Failure, Result
 from flowcall.exceptions import CallError, LeaseLostError
 from flowcall.keyring import Keyring
+from flowcall.runtime.checker import off_the_loop_if_large
 from flowcall.settings import Settings
 from flowcall.store.channel import Channel
 from flowcall.store.queue import rq_date
@@ -172,14 +173,13 @@ class CallStore:
 
     async def finish(self, lease: Lease, result: Result, ended: Ended | None) -> Result:
         """Writes the job record and every sender's result at once. Returns what they were given."""
-        wire = result.to_wire()
-        record: _Arguments = {}
-        if ended:
-            record = self._records.arguments(ended, wire if ended.report.result is result else None)
-        reply = await self._finish(lease, wire, record)
+        arguments = await off_the_loop_if_large(
+            partial(self._ending, lease, result, ended), ended.report.size if ended else 0
+        )
+        reply = await self._write(_FINISH, lease, **arguments)
         if reply == b"erased":
             result = _erased_result(lease.call_id)
-            reply = await self._finish(lease, result.to_wire(), {"bare": 1})
+            reply = await self._write(_FINISH, lease, **self._ending(lease, result, None), bare=1)
         if reply == b"lost":
             raise LeaseLostError(f"Another worker has taken over the call {lease.call_id}.")
         return result
@@ -193,17 +193,19 @@ class CallStore:
         wire = ended.report.result.to_wire()
         await self._answer(lease, address, write_json(wire), self._records.arguments(ended, wire))
 
-    async def _finish(self, lease: Lease, wire: dict[str, Any], more: _Arguments) -> Any:
-        result = write_json(wire)
-        return await self._write(
-            _FINISH,
-            lease,
-            sealed_result=seal_result(self._keyring, lease.call_id, result),
-            id_seconds=self._id_seconds,
-            run_ms=wire["timing"]["runMs"],
-            **self._delivery(result),
-            **more,
-        )
+    def _ending(self, lease: Lease, result: Result, ended: Ended | None) -> _Arguments:
+        wire = result.to_wire()
+        text = write_json(wire)
+        record: _Arguments = {}
+        if ended:
+            record = self._records.arguments(ended, wire if ended.report.result is result else None)
+        return {
+            "sealed_result": seal_result(self._keyring, lease.call_id, text),
+            "id_seconds": self._id_seconds,
+            "run_ms": result.timing.run_ms,
+            **self._delivery(text),
+            **record,
+        }
 
     async def _answer(
         self, lease: Lease, address: Address, result: bytes, more: _Arguments
