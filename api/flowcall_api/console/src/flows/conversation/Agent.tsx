@@ -12,7 +12,7 @@ import { Form } from "../../ui/Form";
 import { ErrorNote } from "../../ui/States";
 import type { Library } from "../library";
 import { asObject } from "../paths";
-import { type Conversation, HIDDEN } from "./useConversation";
+import { type Conversation, HIDDEN, holdsSecret } from "./useConversation";
 
 interface Tool {
   name: string;
@@ -34,9 +34,10 @@ export function Agent({ conversation, library }: { conversation: Conversation; l
     setChosen(name);
     setInputs({});
   };
-  // A tool's schema does not say which parameters are secret.
-  const secrets = fieldsOf(library.definitionOf(chosen ?? "")?.parameters)
-    .filter(({ schema }) => JSON.stringify(schema).includes('"secret":true'))
+  // A tool's schema does not say which parameters are secret. Without the definition, any may be.
+  const definition = library.definitionOf(chosen ?? "");
+  const secrets = fieldsOf(definition ? definition.parameters : tool?.input_schema)
+    .filter(({ schema }) => !definition || holdsSecret(schema))
     .map(({ name }) => name);
   const properties = Object.fromEntries(
     fieldsOf(tool?.input_schema).map(({ name, schema }) => [

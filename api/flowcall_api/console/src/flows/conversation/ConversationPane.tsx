@@ -23,7 +23,7 @@ import type { Editing } from "../editing";
 import { asTexts } from "../paths";
 import { Agent } from "./Agent";
 import { TurnView } from "./Transcript";
-import { type Conversation, HIDDEN } from "./useConversation";
+import { type Conversation, HIDDEN, holdsSecret } from "./useConversation";
 
 interface Props {
   editing: Editing;
@@ -106,10 +106,11 @@ function Start({ editing: { flow, library }, conversation, dirty, save }: Props)
     fieldsOf(library.definitionOf(id)?.contextParameters),
   );
   const keys = asTexts(flow.startContext);
+  const secrets = declared.filter(({ schema }) => holdsSecret(schema)).map(({ name }) => name);
   const start = useAction(async () => {
     const etag = await save();
     const given = Object.entries(context).filter(([key]) => keys.includes(key));
-    if (etag) conversation.start(etag, Object.fromEntries(given));
+    if (etag) conversation.start(etag, Object.fromEntries(given), secrets);
   });
   return (
     <Form class="pane-body stack" onSubmit={start.run}>
@@ -122,6 +123,7 @@ function Start({ editing: { flow, library }, conversation, dirty, save }: Props)
         return (
           <Field key={key} label={key} aside="start context">
             <ValueInput
+              type={secrets.includes(key) ? "password" : "text"}
               notation={schema?.type ? notationOf(schema) : TEXT}
               value={own(context, key)}
               onValue={(value) => setContext(changed(context, { [key]: value }))}

@@ -42,6 +42,9 @@ export function TurnView({ turn, before }: { turn: Turn; before?: Turn }) {
           {warning}
         </Note>
       ))}
+      {step.text !== undefined && isEmpty(answer.response) && !answer.ended && (
+        <p class="hint">No script or model answered, so the next move is yours, as the agent.</p>
+      )}
       {answer.ended && !before?.answer.ended && <p class="moved">The conversation has ended</p>}
     </li>
   );

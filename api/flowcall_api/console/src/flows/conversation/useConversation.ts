@@ -25,6 +25,8 @@ export type Conversation = ReturnType<typeof useConversation>;
 
 export const HIDDEN = "••••••••";
 
+export const holdsSecret = (schema: JsonObject) => JSON.stringify(schema).includes('"secret":true');
+
 // crypto.randomUUID is missing where the console is served over plain HTTP.
 const randomId = () =>
   [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("");
@@ -88,9 +90,15 @@ export function useConversation(flowId: string) {
     busy: action.busy,
     error: pending.current ? action.error : undefined,
     retry: action.run,
-    start(etag: string, context: JsonObject) {
+    start(etag: string, context: JsonObject, secrets: string[]) {
       setLastContext(context);
-      send({ id: `test:${randomId()}`, etag, turns: [] }, { start: { flow: flowId, context } });
+      const plain = Object.entries(context).filter(([name]) => !secrets.includes(name));
+      const stepWith = (context: JsonObject) => ({ start: { flow: flowId, context } });
+      send(
+        { id: `test:${randomId()}`, etag, turns: [] },
+        stepWith(context),
+        stepWith(Object.fromEntries(plain)),
+      );
     },
     send: (step: Step, shown?: Step) => held && send(held, step, shown),
     clear() {

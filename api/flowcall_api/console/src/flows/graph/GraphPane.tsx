@@ -11,7 +11,8 @@ import { addTransition } from "../inspector/Transitions";
 import { labelFor, startOf } from "../labels";
 import { ProblemList } from "../Problems";
 import { fullTitleOf, isAt, keyOf, linkTo, type Place, placesOf, type State } from "../places";
-import { draw, neighbour, outlineOf } from "./layout";
+import { draw, neighbour } from "./layout";
+import { type Edge, outlineOf } from "./outline";
 import { Arrow, classes, EdgeLabel, Node, placed } from "./Shapes";
 import { useViewport } from "./useViewport";
 
@@ -95,13 +96,15 @@ export function GraphPane({ editing, selected, trail }: Props) {
     letGo();
   };
 
-  const lookOf = ({ from, to }: { from: Place; to: Place }) => {
-    const isNear = isAt(from, selected) || isAt(to, selected);
+  const lookOf = (edges: Edge[]) => {
+    const touches = ({ from, to }: Edge) => isAt(from, selected) || isAt(to, selected);
+    const wasTaken = ({ from, to }: Edge) =>
+      trail.some((state, at) => isAt(state, to) && isAt(trail[at - 1], from));
     return classes(
-      from.state === undefined && "shared",
-      isAt(from, selected) && "selected",
-      selected && !isNear && "far",
-      trail.some((state, at) => isAt(state, to) && isAt(trail[at - 1], from)) && "taken",
+      edges.every(({ from }) => from.state === undefined) && "shared",
+      edges.some(({ from }) => isAt(from, selected)) && "selected",
+      selected && !edges.some(touches) && "far",
+      edges.some(wasTaken) && "taken",
     );
   };
   const tabStop =
@@ -146,10 +149,10 @@ export function GraphPane({ editing, selected, trail }: Props) {
               <div key={topic} class="topic" style={placed(box)} />
             ))}
             <svg class="arrows" width={width} height={height} aria-hidden="true">
-              {drawing.edges.map((edge, at) => (
-                <Arrow key={at} points={edge.points} class={lookOf(edge)} />
+              {drawing.arrows.map(({ edges, ...arrow }, at) => (
+                <Arrow key={at} {...arrow} class={lookOf(edges)} />
               ))}
-              {wire && <Arrow points={wire.points} class="selected" />}
+              {wire && <Arrow points={wire.points} hasHead class="selected" />}
             </svg>
             {drawing.topics.map(({ topic, box }) => (
               <div key={topic} class="topic-name" style={placed(box)}>
@@ -158,8 +161,13 @@ export function GraphPane({ editing, selected, trail }: Props) {
                 </a>
               </div>
             ))}
-            {drawing.edges.map((edge, at) => (
-              <EdgeLabel key={at} edge={edge} class={lookOf(edge)} />
+            {drawing.labels.map(({ edges, box }, at) => (
+              <EdgeLabel
+                key={at}
+                edge={edges.find(({ from }) => isAt(from, selected)) ?? (edges[0] as Edge)}
+                box={box}
+                class={lookOf(edges)}
+              />
             ))}
             {drawing.nodes.map((node) => (
               <Node

@@ -1,11 +1,21 @@
-import type { Point } from "@dagrejs/dagre";
-import { Asterisk, Flag, MessageSquare, Play, Quote, SquareFunction, Zap } from "lucide-preact";
+import {
+  Asterisk,
+  Flag,
+  LifeBuoy,
+  MessageSquare,
+  Play,
+  Quote,
+  SquareFunction,
+  Zap,
+} from "lucide-preact";
 import type { Editing } from "../editing";
-import { startOf, type Trigger } from "../labels";
+import { fallbackOf, startOf, type Trigger } from "../labels";
 import { ProblemMark, problemsUnder } from "../Problems";
 import { asText } from "../paths";
 import { bodyOf, emittersOf, fullTitleOf, isAt, keyOf, linkTo, pathOf, titleOf } from "../places";
-import { type Box, type Drawing, MAX_ROWS } from "./layout";
+import { type Drawing, MAX_ROWS } from "./layout";
+import type { Edge } from "./outline";
+import { type Box, shapesOf, type Waypoint } from "./routes";
 
 export const placed = ({ x, y, width, height }: Box) => ({
   left: `${x - width / 2}px`,
@@ -25,36 +35,19 @@ export function TriggerText({ isEvent, text }: Trigger) {
   );
 }
 
-/** A line through the points with its corners rounded, and a head. */
-export function Arrow({ points, class: look }: { points: Point[]; class: string }) {
-  const [first, ...rest] = points as [Point, ...Point[]];
-  const [before, tip] = points.slice(-2) as [Point, Point];
-  const bends = rest.slice(0, -1).map(({ x, y }, at) => {
-    const next = rest[at + 1] as Point;
-    const to = next === tip ? tip : { x: (x + next.x) / 2, y: (y + next.y) / 2 };
-    return `Q${x},${y} ${to.x},${to.y}`;
-  });
-  const angle = (Math.atan2(tip.y - before.y, tip.x - before.x) * 180) / Math.PI;
+export function Arrow(props: { points: Waypoint[]; hasHead: boolean; class: string }) {
+  const { line, head } = shapesOf(props.points);
   return (
-    <g class={look}>
-      <path d={`M${first.x},${first.y} ${bends.join(" ")} L${tip.x},${tip.y}`} />
-      <polygon
-        points="0,0 -8,-3.5 -8,3.5"
-        transform={`translate(${tip.x} ${tip.y}) rotate(${angle})`}
-      />
+    <g class={props.class}>
+      <path class="line" d={line} />
+      {props.hasHead && <path class="head" d={head} />}
     </g>
   );
 }
 
 /** The inspector lists the same transitions, so the keyboard skips these. */
-export function EdgeLabel({
-  edge,
-  class: look,
-}: {
-  edge: Drawing["edges"][number];
-  class: string;
-}) {
-  const { from, ways, box } = edge;
+export function EdgeLabel({ edge, box, class: look }: { edge: Edge; box: Box; class: string }) {
+  const { from, ways } = edge;
   const shown = ways.length > MAX_ROWS ? ways.slice(0, MAX_ROWS - 1) : ways;
   return (
     <div class={`edge-label ${look}`} style={placed(box)}>
@@ -111,6 +104,11 @@ export function Node({ editing, node, selected, current, visited, tabStop }: Nod
           <span class="node-count" title={functions.join(", ")}>
             <SquareFunction />
             {functions.length}
+          </span>
+        )}
+        {!isStart && isAt(place, fallbackOf(flow)) && (
+          <span class="node-count" title="The fallback">
+            <LifeBuoy />
           </span>
         )}
         {body.final === true && (

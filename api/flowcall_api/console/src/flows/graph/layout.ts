@@ -1,108 +1,124 @@
-/** Turns a flow into boxes and arrows. */
+/** Places the boxes and arrows of an outline. */
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import { isEmpty } from "../../api/json";
-import { describeLabel, destinationOf, startOf, type Trigger, triggerOf } from "../labels";
-import { bodyOf, isAt, keyOf, type Place, placesOf, topicsOf, transitionsOf } from "../places";
-import type { Flow } from "../types";
-
-export interface Box extends Point {
-  width: number;
-  height: number;
-}
-
-/** A transition, by its row in the list of its place. */
-export interface Way extends Trigger {
-  row: number;
-}
-
-/** Only what moves a box, so that typing a thought lays nothing out. */
-export interface Outline {
-  /** `stays` are the transitions that get no arrow: loops, and those with no fixed destination. */
-  nodes: { place: Place; stays: (Way & { to: string })[] }[];
-  edges: { from: Place; to: Place; ways: Way[] }[];
-  /** Those that get a frame. */
-  topics: string[];
-}
+import { keyOf, type Place } from "../places";
+import type { Edge, Outline } from "./outline";
+import { type Box, type Route, routed, type Waypoint } from "./routes";
 
 export interface Drawing {
   width: number;
   height: number;
   nodes: (Outline["nodes"][number] & { box: Box })[];
-  edges: (Outline["edges"][number] & { points: Point[]; box: Box })[];
+  /** Edges that share a label run together from it. */
+  labels: { edges: Edge[]; box: Box }[];
+  arrows: { edges: Edge[]; points: Waypoint[]; hasHead: boolean }[];
   topics: { topic: string; box: Box }[];
 }
 
 // These agree with graph.css.
-const NODE = { width: 164, height: 76, shared: 36, row: 20 };
-const LABEL = { character: 6.4, padding: 28, longest: 132, row: 20 };
+const NODE = { width: 160, height: 76, shared: 36, row: 20 };
+const LABEL = { character: 6.8, padding: 28, longest: 126, row: 20 };
 export const MAX_ROWS = 4;
+const ALIGNMENTS = [undefined, "UL", "UR", "DL", "DR"] as const;
+const FEW_EDGES = 40;
 
-export function outlineOf(flow: Flow): Outline {
-  const start = startOf(flow);
-  const isDrawn = (place: Place) =>
-    place.state !== undefined || place.topic === undefined || !isEmpty(bodyOf(flow, place));
-  // Cycles are broken in this order, so the start comes out on top.
-  const places = placesOf(flow)
-    .filter(isDrawn)
-    .toSorted((a, b) => Number(isAt(b, start)) - Number(isAt(a, start)));
-  const known = new Set(places.map(keyOf));
-  const edges = new Map<string, Outline["edges"][number]>();
-  const nodes = places.map((place) => ({
-    place,
-    stays: transitionsOf(flow, place).flatMap((transition, row) => {
-      const way = { ...triggerOf(transition), row };
-      const to = destinationOf(flow, place, transition.to);
-      if (!to || isAt(to, place) || !known.has(keyOf(to))) {
-        return [{ ...way, to: describeLabel(flow, transition.to, place.topic) }];
-      }
-      const key = keyOf(place) + keyOf(to);
-      edges.set(key, { from: place, to, ways: [...(edges.get(key)?.ways ?? []), way] });
-      return [];
-    }),
-  }));
-  const topics = topicsOf(flow).filter((topic) => places.some((place) => place.topic === topic));
-  return { nodes, edges: [...edges.values()], topics: topics.length > 1 ? topics : [] };
+function labelSize({ ways }: Edge) {
+  const longest = Math.max(...ways.map(({ text }) => text.length));
+  return {
+    width: Math.min(longest * LABEL.character + LABEL.padding, LABEL.longest),
+    height: Math.min(ways.length, MAX_ROWS) * LABEL.row,
+  };
 }
 
-export function draw({ nodes, edges, topics }: Outline): Drawing {
+/** Many states leave for a dead end, such as a goodbye, in the same way. That is labelled once. */
+function bundled(edges: Edge[]): [Edge, ...Edge[]][] {
+  const sources = new Set(edges.map(({ from }) => keyOf(from)));
+  const groups = Map.groupBy(edges, ({ to, ways }, at) =>
+    sources.has(keyOf(to)) ? at : JSON.stringify([to, ways.map((way) => [way.isEvent, way.text])]),
+  );
+  return [...groups.values()] as [Edge, ...Edge[]][];
+}
+
+function drawAligned(
+  { nodes, edges, topics }: Outline,
+  align: (typeof ALIGNMENTS)[number],
+): Drawing {
   const graph = new Graph({ compound: true });
-  const gap = topics.length ? 14 : 22;
-  graph.setGraph({ nodesep: gap, edgesep: 14, ranksep: 44, marginx: 24, marginy: 28 });
+  graph.setGraph({ align, nodesep: 16, edgesep: 16, ranksep: 44, marginx: 20, marginy: 26 });
   // Names are the author's, so the library gets numbers.
   const ids = new Map(nodes.map(({ place }, at) => [keyOf(place), `n${at}`]));
   const idOf = (place: Place) => ids.get(keyOf(place)) as string;
+  const boxOf = (id: string) => graph.node(id) as Box;
   for (const at of topics.keys()) graph.setNode(`t${at}`, {});
+  const add = (id: string, { topic }: Place, size: { width: number; height: number }) => {
+    graph.setNode(id, size);
+    if (topic !== undefined && topics.length) graph.setParent(id, `t${topics.indexOf(topic)}`);
+  };
   for (const { place, stays } of nodes) {
     const body = place.state === undefined ? NODE.shared : NODE.height;
     const height = body + Math.min(stays.length, MAX_ROWS) * NODE.row;
-    graph.setNode(idOf(place), { width: NODE.width, height });
-    const topic = topics.indexOf(place.topic as string);
-    if (topic >= 0) graph.setParent(idOf(place), `t${topic}`);
+    add(idOf(place), place, { width: NODE.width, height });
   }
-  for (const { from, to, ways } of edges) {
-    const longest = Math.max(...ways.map(({ text }) => text.length));
-    graph.setEdge(idOf(from), idOf(to), {
-      width: Math.min(longest * LABEL.character + LABEL.padding, LABEL.longest),
-      height: Math.min(ways.length, MAX_ROWS) * LABEL.row,
-      labelpos: "c",
-      weight: ways.some(({ isEvent }) => isEvent) ? 3 : 1,
-    });
-  }
+  const links: { from: string; to: string; edges: Edge[] }[] = [];
+  const link = (from: string, to: string, edges: Edge[], label: object) => {
+    graph.setEdge(from, to, { ...label, labelpos: "c" });
+    links.push({ from, to, edges });
+  };
+  const labels = bundled(edges).map((edges, at) => {
+    const [first] = edges;
+    const [from, to] = [idOf(first.from), idOf(first.to)];
+    if (edges.length === 1) {
+      const weight = first.ways.some(({ isEvent }) => isEvent) ? 3 : 1;
+      link(from, to, edges, { ...labelSize(first), weight });
+      return () => ({ edges, box: graph.edge(from, to) as Box });
+    }
+    add(`j${at}`, first.to, labelSize(first));
+    for (const edge of edges) link(idOf(edge.from), `j${at}`, [edge], {});
+    link(`j${at}`, to, edges, { weight: 10 });
+    return () => ({ edges, box: boxOf(`j${at}`) });
+  });
   layout(graph);
+
+  const placed = nodes.map((node) => ({ ...node, box: boxOf(idOf(node.place)) }));
+  const labelled = labels.map((read) => read());
+  const routes = links.map(
+    ({ from, to }): Route => ({
+      from: boxOf(from),
+      to: boxOf(to),
+      via: graph.edge(from, to).points.slice(1, -1),
+    }),
+  );
+  const lines = routed(
+    routes,
+    [...placed, ...labelled].map(({ box }) => box),
+  );
   const { width, height } = graph.graph();
   return {
     width,
     height,
-    nodes: nodes
-      .map((node) => ({ ...node, box: graph.node(idOf(node.place)) as Box }))
-      .toSorted((a, b) => a.box.y - b.box.y || a.box.x - b.box.x),
-    edges: edges.map((edge) => {
-      const laid = graph.edge(idOf(edge.from), idOf(edge.to));
-      return { ...edge, points: laid.points, box: laid };
-    }),
-    topics: topics.map((topic, at) => ({ topic, box: graph.node(`t${at}`) as Box })),
+    nodes: placed.toSorted((a, b) => a.box.y - b.box.y || a.box.x - b.box.x),
+    labels: labelled,
+    arrows: links.map(({ to, edges }, at) => ({
+      edges,
+      points: lines[at] as Waypoint[],
+      hasHead: to.startsWith("n"),
+    })),
+    topics: topics.map((topic, at) => ({ topic, box: boxOf(`t${at}`) })),
   };
 }
+
+/** Width is what the page lacks, and a line that wanders sideways is hard to follow. */
+function costOf({ width, arrows }: Drawing) {
+  const steps = arrows.flatMap(({ points }) =>
+    points.map(({ x }, at) => Math.abs(x - (points[at - 1]?.x ?? x))),
+  );
+  return 3 * width + steps.reduce((sum, step) => sum + step, 0);
+}
+
+/** A small flow is laid out in several ways, and the best is taken. */
+export const draw = (outline: Outline) =>
+  ALIGNMENTS.slice(0, outline.edges.length > FEW_EDGES ? 1 : undefined)
+    .map((align) => drawAligned(outline, align))
+    .reduce((best, next) => (costOf(next) < costOf(best) ? next : best));
 
 /** The node that an arrow key leads to: ahead, and as little to the side as can be. */
 export function neighbour({ nodes }: Drawing, from: Point, towards: Point) {

@@ -134,7 +134,7 @@ function Parameter({ row, onOpen }: { row: Row; onOpen(removing: boolean): void 
         <code class="verbatim two-lines">{TEXT.show(stored.value)}</code>
       )}
       {stored && stored.secret !== false && (
-        <p class="row muted">
+        <p class="row hint">
           <Lock /> {stored.secret ? "Set, and never shown" : "Hidden until a function declares it"}
         </p>
       )}
