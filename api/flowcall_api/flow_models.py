@@ -30,6 +30,8 @@ class FlowSummary(WireModel, use_attribute_docstrings=True):
     """The ids that it names."""
     saved_by: str | None
     saved_at: datetime | None
+    from_file: bool
+    """False after an edit that no file holds, which `flowcall deploy` will not overwrite."""
     etag: str
     """For `If-Match`."""
 

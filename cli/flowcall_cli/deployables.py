@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Protocol
 
+from flowcall.contract.definition import Definition, parse_definition
 from flowcall_cli.api_client import Api
 from flowcall_cli.discovery import Found, FoundFlow, FoundFunction
 
@@ -32,6 +33,15 @@ class Deployable(Protocol):
 def deployables(found: Found) -> list[Deployable]:
     """In the order of publishing."""
     return [*map(_Function, found.functions), *map(_Flow, found.flows)]
+
+
+def published_definition(api: Api, reference: str) -> Definition | None:
+    """For `id` or `id@3`."""
+    name, _, version = reference.partition("@")
+    route = f"/v1/functions/{name}"
+    number = version or (api.find(route) or {}).get("published")
+    stored = api.find(f"{route}/versions/{number}") if number else None
+    return parse_definition({**stored["definition"], "id": name}) if stored else None
 
 
 class _Function:
@@ -89,11 +99,15 @@ class _Flow:
         self._stored: Any = None
 
     def look(self, api: Api) -> bool:
-        self._stored = api.find(self._route)
-        return not self._stored or _differ(self._stored["definition"], self.content)
+        stored = self._stored = api.find(self._route)
+        # An edit that has been copied into the file is sent again, to mark it as safe to replace.
+        return not (stored and stored["fromFile"]) or _differ(stored["definition"], self.content)
 
     def would_overwrite(self, api: Api) -> str | None:
-        return None  # a flow has no draft
+        stored = self._stored
+        if not stored or stored["fromFile"] or not _differ(stored["definition"], self.content):
+            return None
+        return f"an edit by {stored['savedBy'] or 'a program'} that is not in the file"
 
     def stage(self, api: Api) -> None:
         pass
@@ -101,8 +115,9 @@ class _Flow:
     def publish(self, api: Api) -> list[str]:
         stored = self._stored
         guard = {"if-match": stored["etag"]} if stored else {"if-none-match": "*"}
-        answer = api.send("PUT", self._route, self.content, headers=guard)
-        was = f" (was @{stored['version']}, by {stored['savedBy']})" if stored else ""
+        answer = api.send("PUT", self._route, self.content, query={"fromFile": True}, headers=guard)
+        replaced = stored and stored["version"] != answer["version"]
+        was = f" (was @{stored['version']}, by {stored['savedBy']})" if replaced else ""
         return [f"{self.name}@{answer['version']}{was}"]
 
 

@@ -1,11 +1,12 @@
 """Keeps `flowcall dev` in step with a folder."""
 
+from functools import partial
 from pathlib import Path
 
 from flowcall.exceptions import FlowcallError
 from flowcall.settings import Settings
 from flowcall_cli.api_client import Api
-from flowcall_cli.deployables import deployables
+from flowcall_cli.deployables import deployables, published_definition
 from flowcall_cli.deploying import Static, failing_paths, over_flows, read_static, report, roll_out
 from flowcall_cli.discovery import discover
 from flowcall_cli.suite_reports import print_passed_over, print_suites
@@ -32,7 +33,8 @@ class DevLoader:
             report("BROKEN", str(error), "bold red")
 
     def _load(self) -> None:
-        found = discover([self._folder], ignore=self._static_files)
+        published = partial(published_definition, self._api)
+        found = discover([self._folder], ignore=self._static_files, published=published)
         self.watcher.follow(found)
         files = deployables(found)
         is_first, loaded = self._loaded is None, self._loaded or set()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,9 @@ from flowcall.contract.wording import nearest
 from flowcall.exceptions import FileError
 from flowcall.files import Document, FunctionFile, function_in, read_document
 from flowcall_engine import Flow, FlowError, load_flow
+from flowcall_engine.loading import unlisted_functions
+
+Published = Callable[[str], Definition | None]
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _OTHER_TOOLS = re.compile(r"(package(-lock)?|[jt]sconfig(\..+)?|biome|deno)\.json|pnpm-.+\.yaml")
@@ -63,8 +66,13 @@ class Found:
     """JSON and YAML files that are something else. Those of well-known tools are not listed."""
 
 
-def discover(paths: Iterable[Path], *, ignore: Iterable[Path] = ()) -> Found:
-    """A file that is named must be a function or a flow. One in a folder may be anything."""
+def discover(
+    paths: Iterable[Path], *, ignore: Iterable[Path] = (), published: Published | None = None
+) -> Found:
+    """A file that is named must be a function or a flow. One in a folder may be anything.
+
+    `published` is asked for the functions that a flow names and no file defines.
+    """
     found = Found()
     seen = {path.resolve() for path in ignore}
     for given in paths:
@@ -82,7 +90,8 @@ def discover(paths: Iterable[Path], *, ignore: Iterable[Path] = ()) -> Found:
         _add_listed_functions(document, found, seen)
     _set_twins_aside(found)
     for document in found.flow_files:
-        _add_flow(document, found)
+        # A broken file may be the very one that defines it.
+        _add_flow(document, found, None if found.broken else published)
     return found
 
 
@@ -148,9 +157,13 @@ def _add_listed_functions(flow: Document, found: Found, seen: set[Path]) -> None
                 found.functions.append(function)
 
 
-def _add_flow(document: Document, found: Found) -> None:
+def _add_flow(document: Document, found: Found, published: Published | None) -> None:
+    known = {function.definition.id: function.definition for function in found.functions}
     try:
-        flow = load_flow(document, [function.definition for function in found.functions])
+        for name, reference in unlisted_functions(document).items() if published else ():
+            if published and name not in known and (definition := published(reference)):
+                known[name] = definition
+        flow = load_flow(document, known.values())
     except FlowError as error:
         found.broken.append(Broken(document.path, str(error)))
         return

@@ -38,6 +38,13 @@ def load_flow(
     return _Reading(document, in_file=True).carrying(functions)
 
 
+def unlisted_functions(document: Document) -> dict[str, str]:
+    """What a flow names and does not list, as `{id: "id@3"}`. Nothing, if it has a mistake."""
+    reading = _Reading(document, in_file=True)
+    references = {} if reading.has_mistakes else reading.flow.references
+    return {name: each for name, each in references.items() if name not in reading.listed}
+
+
 def parse_flow(data: object, functions: Iterable[Definition] = ()) -> Flow:
     """As `load_flow`, from data, which may hold Python callables. It opens no file."""
     return _read_data(data).carrying(functions)
@@ -151,6 +158,10 @@ class _Reading:
             test_lines=tuple(lines),
             warnings=tuple(self._placed([self._document.error(self._findings.warnings)])),
         )
+
+    @property
+    def has_mistakes(self) -> bool:
+        return bool(self._findings.mistakes or self._errors)
 
     def refuse_mistakes(self) -> None:
         noted = self._document.error(list(dict.fromkeys(self._findings.mistakes)))

@@ -44,6 +44,9 @@ def test_a_flow_is_saved_listed_and_deleted_and_conversations_keep_theirs(api, n
     assert ok(api.author.put(route, json=scripted("two")), 201)["version"] == 3
     actions = sorted(change["action"] for change in changes_of(api, name))
     assert actions == ["delete-flow", "save-flow", "save-flow", "save-flow"]
+    details = [change["detail"] for change in changes_of(api, name)]
+    assert {"version": 2, "previous": 1} in details
+    assert {"version": 3, "previous": None} in details
 
 
 def test_of_edits_made_on_one_version_only_one_is_saved(api, name):

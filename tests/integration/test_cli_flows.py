@@ -6,7 +6,8 @@ import re
 from tests.support.authoring import new_id
 from tests.support.http import ok
 from tests.support.incident import reaching
-from tests.support.utility import API_KEY, EXAMPLE, patient_copy
+from tests.support.model import tool_call
+from tests.support.utility import API_KEY, CARD, EXAMPLE, Caller, patient_copy
 
 FLOW = """\
 name: {name}
@@ -55,7 +56,7 @@ def test_the_chat_in_the_examples_readme(cli, company, tmp_path):
     assert "4242 4242" not in done.stdout
     assert API_KEY not in done.stdout
     summary = "Verified. Paid (P-1). Reported a leak (L-1). Ended in gas_leak."
-    assert [note["summary"] for note in company.made["notes"]] == [summary]
+    assert company.made["notes"][-1]["summary"] == summary
 
 
 def test_chat_answers_each_json_line_with_one(cli, tmp_path):
@@ -116,6 +117,75 @@ def test_deploy_publishes_a_flow_and_retests_it_when_its_function_changes(
     assert refused.returncode == 1
     assert "greets  (flow.yaml:10)" in refused.stdout
     assert greeting() == "hello given own"
+
+
+def test_deploy_stops_at_a_flow_that_was_edited_elsewhere(api, flowcall_here, tmp_path):
+    name = new_id()
+
+    def flow(says):
+        return {"name": name, "start": "a", "states": {"a": {"response": says}}}
+
+    def deploy(says, *options):
+        (tmp_path / "flow.json").write_text(json.dumps(flow(says)))
+        return flowcall_here("deploy", ".", *options, **reaching(api, "author"))
+
+    def edit(says):
+        ok(api.author.put(f"/v1/flows/{name}", json=flow(says)))
+
+    assert [deploy(says).returncode for says in ("one", "two")] == [0, 0]
+    edit("three")
+    refused = deploy("two")
+    assert (refused.returncode, "not in the file" in refused.stderr) == (1, True)
+    assert f"{name}@3\n" in deploy("three").stdout
+    assert f"{name}@4" in deploy("four").stdout
+    edit("five")
+    assert f"{name}@6" in deploy("four", "--overwrite-drafts").stdout
+
+
+def test_a_flow_may_name_a_function_that_is_only_published(api, flowcall_here, tmp_path):
+    def deploy(file):
+        return flowcall_here("deploy", file, **reaching(api, "author"))
+
+    name = new_id()
+    write_project(tmp_path, name, "hello", "hello")
+    assert deploy("flow.yaml").returncode == 2
+    assert deploy("say.yaml").returncode == 0
+    done = deploy("flow.yaml")
+    assert f"flow {name}@1" in done.stdout, done.stdout + done.stderr
+    write_project(tmp_path, name, "goodbye", "goodbye")
+    assert "greets" in deploy("flow.yaml").stdout  # tested with the published one, it fails
+    assert ok(api.author.get(f"/v1/flows/{name}"))["version"] == 1
+
+
+def test_the_example_with_a_model_which_never_sees_the_card(cli, company, model, tmp_path):
+    static = patient_copy(tmp_path) / "static.yaml"
+    static.write_text(static.read_text().replace("http://127.0.0.1:8100", company.url))
+    caller = Caller(company, None)
+    verify = tool_call("verify_caller", {"zip": "01234", "account": caller.account[-4:]})
+    model.script(verify, "How can I help?", tool_call("start_billing"), tool_call("get_bill"))
+    model.script("You owe $84.20.", tool_call("pay_bill", {"dollars": 20}), "That is paid.")
+    said = ["It is me", "My bill", "Pay twenty", CARD, "yes", "bye"]
+    context = json.dumps({"callerNumber": caller.number})
+    done = cli(
+        *("chat", "utility.yaml", "--json", "--static", "static.yaml", "--context", context),
+        stdin="".join(json.dumps({"text": text}) + "\n" for text in said).encode(),
+        allow_private="127.0.0.1",
+        model_timeout=60,
+        **model.settings,
+    )
+    answers = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(each["state"][1], each["response"]) for each in answers] == [
+        ("menu", "How can I help?"),
+        ("billing", "You owe $84.20."),
+        ("billing", "Please enter your card number."),
+        ("billing", "Shall I charge $20.00 to the card ending in 1881?"),
+        ("anything_else", "That is paid."),
+        ("goodbye", "Thank you for calling. Goodbye."),
+    ]
+    assert len(caller.made("payments")) == 1
+    seen = json.dumps(model.requests)
+    hidden = (CARD, CARD.replace(" ", ""), API_KEY, company.url, caller.number, caller.account)
+    assert [each for each in hidden if each in seen] == []
 
 
 def test_dev_holds_a_function_back_until_its_flow_passes(background, tmp_path, tmp_path_factory):

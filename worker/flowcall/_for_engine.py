@@ -6,6 +6,7 @@ from flowcall.files import Document, function_in, read_document
 from flowcall.keyring import Keyring
 from flowcall.logs import embedded_log
 from flowcall.runtime.masking import Masker
+from flowcall.store.changes import logged
 from flowcall.store.connection import connect_async, translating_errors
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "connect_async",
     "embedded_log",
     "function_in",
+    "logged",
     "read_document",
     "tool_schema",
     "translating_errors",

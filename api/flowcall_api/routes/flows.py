@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any, Literal
 
-from fastapi import Body, Response
+from fastapi import Body, Query, Response
 
 from flowcall.exceptions import ConflictError, NotFoundError
 from flowcall.store.drafts import Guard
@@ -23,6 +23,9 @@ from flowcall_engine.stores.redis import SavedFlow
 router = new_router("Flows")
 
 Written = Annotated[dict[str, Any], Body(description="The flow, as in a file.")]
+FromFile = Annotated[
+    bool, Query(alias="fromFile", description="A file holds it, so a later deploy may replace it.")
+]
 
 _STALE = (
     "The flow is not the one that you expected: someone else has saved or deleted it. "
@@ -64,6 +67,7 @@ async def save_flow(
     services: Shared,
     bench: Bench,
     response: Response,
+    from_file: FromFile = False,
 ) -> FlowDetail:
     """Replaces the flow, unless it has a mistake. Conversations under way keep their version.
 
@@ -84,12 +88,8 @@ async def save_flow(
         await bench.functions.release(definition, caller.name)
     with _refusing_lost_edits():
         version = await services.flows.save_flow(
-            flow.detached(), who=caller.name, replacing=expected
+            flow.detached(), who=caller.name, replacing=expected, from_file=from_file
         )
-    previous = before.version if before else None
-    if version != previous:
-        detail = {"version": version, "previous": previous}
-        await bench.changes.add(caller.name, "save-flow", flow_id, detail)
     response.status_code = 200 if before else 201
     saved = await services.flows.saved_flow(flow_id, version)
     return _detail(saved, _as_data("warning", flow.warnings), response)
@@ -100,8 +100,7 @@ async def delete_flow(caller: Author, flow_id: FlowId, guard: Guarded, services:
     """Conversations under way go on. Its functions and static parameters stay."""
     expected = _admit(guard, await services.flows.saved_flow(flow_id))
     with _refusing_lost_edits():
-        await services.flows.delete_flow(flow_id, replacing=expected)
-    await services.changes.add(caller.name, "delete-flow", flow_id)
+        await services.flows.delete_flow(flow_id, who=caller.name, replacing=expected)
 
 
 async def _resolve(services: Services, flow_id: str, written: dict[str, Any]) -> Flow:
@@ -189,5 +188,6 @@ def _describe(saved: SavedFlow) -> dict[str, Any]:
         "functions": sorted(flow.references),
         "saved_by": saved.author,
         "saved_at": saved.saved_at,
+        "from_file": saved.from_file,
         "etag": f'"{saved.digest}"',
     }

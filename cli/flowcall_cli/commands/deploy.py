@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,7 +15,10 @@ def command(
         bool, typer.Option("--dry-run", help="Test, and say what would be published.")
     ] = False,
     overwrite_drafts: Annotated[
-        bool, typer.Option("--overwrite-drafts", help="Replace drafts that nobody has published.")
+        bool,
+        typer.Option(
+            "--overwrite-drafts", help="Replace drafts, and edits of flows, that no file holds."
+        ),
     ] = False,
 ) -> None:
     """Test what has changed and, if every test passes, publish it.
@@ -25,15 +28,19 @@ def command(
     from flowcall.logs import configure_logging
     from flowcall.settings import load_settings
     from flowcall_cli.api_client import connect
-    from flowcall_cli.deployables import deployables
+    from flowcall_cli.deployables import deployables, published_definition
     from flowcall_cli.deploying import failing_paths, over_flows, read_static, report, roll_out
     from flowcall_cli.discovery import discover
     from flowcall_cli.suite_reports import print_passed_over, print_suites
 
+    def published(reference: str) -> Any:
+        with connect() as api:  # only now, since a broken file is reported without a deployment
+            return published_definition(api, reference)
+
     settings = load_settings()
     configure_logging(settings, errors_only=True)
     parameters = read_static(static) if static else {}
-    found = discover([folder], ignore=[static] if static else [])
+    found = discover([folder], ignore=[static] if static else [], published=published)
     print_passed_over(found)
     if found.broken:
         print_suites([], found.broken)

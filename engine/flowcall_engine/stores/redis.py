@@ -13,7 +13,7 @@ from importlib.resources import files
 from typing import Any
 
 from flowcall import ConflictError, FlowcallError, RedisUnavailableError, Settings
-from flowcall._for_engine import Keyring, connect_async, translating_errors
+from flowcall._for_engine import Keyring, connect_async, logged, translating_errors
 from flowcall_engine.exceptions import FlowError, Problem
 from flowcall_engine.flow import Flow
 from flowcall_engine.loading import Callables, read_stored
@@ -33,6 +33,7 @@ class SavedFlow:
     digest: str
     author: str | None
     saved_at: datetime | None
+    from_file: bool
 
 
 class RedisStore(Store):
@@ -52,10 +53,13 @@ class RedisStore(Store):
     async def close(self) -> None:
         await self._redis.aclose()
 
-    async def save_flow(self, flow: Flow, *, who: str = "", replacing: int | None = None) -> int:
+    async def save_flow(
+        self, flow: Flow, *, who: str = "", replacing: int | None = None, from_file: bool = False
+    ) -> int:
         """Python callables are stored by name, so every process that runs the flow saves it.
 
         Raises ConflictError unless the version in force is `replacing`, where 0 is none.
+        With `who`, the change log gets an entry.
         """
         if names := secret_static_parameters(flow.static_parameters, flow.definitions):
             what = "is a secret, and flows are stored in clear: set it as a stored static parameter"
@@ -67,14 +71,20 @@ class RedisStore(Store):
             self._flows.clear()
         stored = {"format": _FLOW_FORMAT, "flow": flow.to_wire()}
         expected = "" if replacing is None else replacing
-        saved = await self._run("save_flow", flow.id, digest(stored), write(stored), who, expected)
+        content = digest(stored), write(stored), who, int(from_file)
+        change = logged(who or None, "save-flow", flow.id).values()
+        saved = await self._run("save_flow", flow.id, *content, expected, *change)
         if not saved:
             raise _changed(flow.id)
         return int(saved)
 
-    async def delete_flow(self, flow_id: str, *, replacing: int | None = None) -> None:
+    async def delete_flow(
+        self, flow_id: str, *, who: str = "", replacing: int | None = None
+    ) -> None:
         """No conversation can start with it any more. Those under way go on."""
-        if not await self._run("delete_flow", flow_id, "" if replacing is None else replacing):
+        expected = "" if replacing is None else replacing
+        change = logged(who or None, "delete-flow", flow_id).values()
+        if not await self._run("delete_flow", flow_id, expected, *change):
             raise no_flow(flow_id, None) if replacing is None else _changed(flow_id)
 
     async def load_flow(self, flow_id: str, version: int | None = None) -> tuple[Flow, int]:
@@ -83,7 +93,7 @@ class RedisStore(Store):
 
     async def saved_flow(self, flow_id: str, version: int | None = None) -> SavedFlow:
         wanted = "" if version is None else version
-        number, content, author, saved_ms = await self._run("find_flow", flow_id, wanted)
+        number, content, author, saved_ms, from_file = await self._run("find_flow", flow_id, wanted)
         if content is None:
             raise no_flow(flow_id, version)
         if (flow := self._flows.get(content)) is None:
@@ -99,7 +109,7 @@ class RedisStore(Store):
                 del self._flows[next(iter(self._flows))]
         saved_at = datetime.fromtimestamp(int(saved_ms) / 1000, UTC) if saved_ms else None
         who = author.decode() if author else None
-        return SavedFlow(flow, int(number), content.decode(), who, saved_at)
+        return SavedFlow(flow, int(number), content.decode(), who, saved_at, bool(from_file))
 
     async def flow_ids(self) -> list[str]:
         with translating_errors(self._settings.redis_url):

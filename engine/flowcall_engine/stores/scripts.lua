@@ -73,25 +73,41 @@ local function version_in_force()
   return call('SISMEMBER', flows, id) == 1 and call('HGET', flow, 'latest') or '0'
 end
 
-function steps.save_flow(digest, text, who, replacing)
-  local latest = version_in_force()
-  if replacing ~= '' and replacing ~= latest then return false end
-  if call('HGET', flow, 'digest:' .. latest) == digest then return tonumber(latest) end
-  latest = call('HINCRBY', flow, 'latest', 1)
-  call('HSET', flow, 'digest:' .. latest, digest, 'flow:' .. latest, text,
-    'author:' .. latest, who, 'saved:' .. latest, now)
-  call('SADD', flows, id)
-  return latest
+-- In the step that makes the change, so that none goes unrecorded.
+local function log_change(detail, change, most)
+  if not change then return end
+  change = cjson.decode(change)
+  change.detail = detail
+  call('XADD', 'flowcall:changes', 'MAXLEN', most, '*', 'format', 1, 'change', cjson.encode(change))
 end
 
-function steps.delete_flow(replacing)
+function steps.save_flow(digest, text, who, from_file, replacing, ...)
+  local latest = version_in_force()
+  if replacing ~= '' and replacing ~= latest then return false end
+  if call('HGET', flow, 'digest:' .. latest) ~= digest then
+    local previous = latest ~= '0' and tonumber(latest) or cjson.null
+    latest = call('HINCRBY', flow, 'latest', 1)
+    call('HSET', flow, 'digest:' .. latest, digest, 'flow:' .. latest, text,
+      'author:' .. latest, who, 'saved:' .. latest, now)
+    call('SADD', flows, id)
+    log_change({ version = latest, previous = previous }, ...)
+  end
+  if from_file == '1' then call('HSET', flow, 'from_file:' .. latest, 1) end
+  return tonumber(latest)
+end
+
+function steps.delete_flow(replacing, ...)
   if replacing ~= '' and replacing ~= version_in_force() then return 0 end
-  return call('SREM', flows, id)
+  if call('SREM', flows, id) == 0 then return 0 end
+  log_change(nil, ...)
+  return 1
 end
 
 function steps.find_flow(version)
   if version == '' then version = version_in_force() end
-  local fields = { 'digest:' .. version, 'author:' .. version, 'saved:' .. version }
+  local fields = {
+    'digest:' .. version, 'author:' .. version, 'saved:' .. version, 'from_file:' .. version,
+  }
   return { version, unpack(call('HMGET', flow, unpack(fields))) }
 end
 
