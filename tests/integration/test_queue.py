@@ -127,6 +127,20 @@ def test_stock_rq_gets_the_result_as_the_return_value(served):
     assert wait_for(by_keyword.return_value)["error"]["code"] == "invalid_call"
 
 
+def test_a_finished_job_takes_little_memory_and_expires(served):
+    job_id = enqueue_plainly(served, job_data(echo(1)))
+    outcome(served, job_id)
+    keys = [f"rq:job:{job_id}", f"rq:results:{job_id}"]
+    assert sum(served.redis.memory_usage(key, samples=0) for key in keys) < 2500
+    assert all(0 < served.redis.ttl(key) <= 500 for key in keys)
+
+
+def test_a_job_with_thousands_of_fields_finishes_and_keeps_them(served):
+    job_id = enqueue_plainly(served, job_data(echo(1)), **{f"f{n}": n for n in range(5000)})
+    assert outcome(served, job_id)[1].return_value["response"] == 1
+    assert served.redis.hlen(f"rq:job:{job_id}") > 5000
+
+
 def test_a_taken_job_keeps_no_arguments(served, upstream):
     release = threading.Event()
     upstream.routes["/"] = lambda _: Answer(release.wait(50))

@@ -1,6 +1,7 @@
 -- What RQ's own Job, Execution and Result write, so that `rq info` and stock clients work.
 -- Reads args.worker and args.date. A `job` is {id, queue, stream, worker, execution}.
 local RESULT_TTL = 500
+local MOST_JOB_FIELDS = 128 -- of a compact hash; `unpack` fails on thousands
 local worker_key = 'rq:worker:' .. args.worker
 
 -- Whoever removes a job from the intermediate list owns it.
@@ -45,6 +46,20 @@ local function end_execution(job)
   call('SREM', 'rq:worker:' .. job.worker .. ':executions', name)
 end
 
+-- Redis gives a new stream 4 KB to grow in, and a hash that once held a long value stays in its
+-- bulky form. Copies of the two take a third of the memory.
+local function shrink(job)
+  if #args.result_base64 < 4096 then
+    call('COPY', results_key(job.id), 'flowcall:copy', 'REPLACE')
+    call('RENAME', 'flowcall:copy', results_key(job.id))
+  end
+  local fields = call('HGETALL', job_key(job.id))
+  if #fields <= 2 * MOST_JOB_FIELDS then
+    call('DEL', job_key(job.id))
+    call('HSET', job_key(job.id), unpack(fields))
+  end
+end
+
 local function keep_outcome(job, registry, ttl)
   call('ZADD', 'rq:' .. registry .. ':' .. job.queue, ttl < 0 and '+inf' or seconds + ttl, job.id)
   for _, key in ipairs({ job_key(job.id), results_key(job.id) }) do
@@ -71,6 +86,7 @@ local function deliver(jobs)
         'worker_name', args.worker, 'return_value', args.result_base64, 'execution_id', args.token,
         'execution_started_at', (now - (args.run_ms or 0)) / 1000, 'execution_ended_at', now / 1000)
       local ttl = string.match(fields[1] or '', '^%-?%d+$')
+      shrink(job)
       keep_outcome(job, 'finished', ttl and math.min(ttl, 3650 * DAY) or RESULT_TTL)
       tell_watchers(job, fields[2], args.result_base64)
     end
