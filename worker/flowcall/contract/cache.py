@@ -7,6 +7,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 _OVERHEAD_BYTES = 2048
+# What is made from even a short text, such as a compiled schema, takes tens of kilobytes.
+_MOST_ENTRIES = 1000
 
 
 class ContentCache(Generic[T]):
@@ -28,7 +30,7 @@ class ContentCache(Generic[T]):
             if content not in self._entries:
                 self._room -= len(content) + _OVERHEAD_BYTES
             self._entries[content] = made
-            while self._room < 0:
+            while self._room < 0 or len(self._entries) > _MOST_ENTRIES:
                 oldest, _ = self._entries.popitem(last=False)
                 self._room += len(oldest) + _OVERHEAD_BYTES
         return made
