@@ -18,6 +18,7 @@ from playwright.sync_api import expect
 
 from examples.utility.company import API_KEY, Company
 from tests.console.browser import PHONE, Visits, button, field, launch_chromium, region, write_code
+from tests.console.flow_pages import call
 from tests.support.http import KEYS, ok, serve_api
 from tests.support.queue import ROOT, deploy
 
@@ -58,9 +59,9 @@ def fill(api, company):
         context = {"callerNumber": "+15550100", "account": "20041234"}
         parameters = {"verify_caller": {"zip": "01234", "account": "20041234"}}
         for function in ("lookup_caller", "verify_caller", "start_billing", "get_bill"):
-            call = {"function": function, "parameters": parameters.get(function, {})}
+            body = {"function": function, "parameters": parameters.get(function, {})}
             labels = {"flowId": "utility", "conversationId": f"call-{4100 + number}"}
-            ok(api.engine.post("/v1/calls", json={**call, **labels, "context": context}))
+            ok(api.engine.post("/v1/calls", json={**body, **labels, "context": context}))
             time.sleep(random.uniform(0, 0.2))
 
     with ThreadPoolExecutor(4) as callers:
@@ -87,6 +88,15 @@ def make_mistakes(page):
     expect(page.get_by_role("listbox")).to_be_visible()
 
 
+def start_paying(page):
+    field(page, "callerNumber").fill("+15550100")
+    button(page, "Start").click()
+    call(page, "verify_caller", zip="01234", account="1234")
+    call(page, "start_billing")
+    call(page, "pay_bill", dollars="84.2")
+    expect(field(page, "Secret answer")).to_be_visible()
+
+
 def pressing(name):
     return lambda page: button(page, name).click()
 
@@ -106,6 +116,12 @@ def scenes(api, failed):
         "replay": ("oncall", f"/jobs/{failed}", pressing("Save as test")),
         "queues": ("oncall", "/queues", None),
         "changes": ("oncall", "/changes", None),
+        "flows": ("author", "/flows", None),
+        "flow": ("author", "/flows/utility?topic=main&state=billing", start_paying),
+        "flow-functions": ("author", "/flows/utility?topic=main&state=menu&tab=functions", None),
+        "flow-transition": ("author", "/flows/utility?global=1&row=0", None),
+        "flow-parameters": ("author", "/flows/utility?tab=static", None),
+        "flow-json": ("author", "/flows/utility?view=json", None),
     }
 
 
@@ -141,6 +157,7 @@ def main(folder=None):
             wanted = {
                 images / "editor.png": ("editor", "light"),
                 images / "jobs.png": ("jobs", "dark"),
+                images / "flow.png": ("flow", "light"),
             }
         with launch_chromium() as browser, closing(Visits(browser, api.url)) as visits:
             for path, (name, look) in wanted.items():

@@ -2,6 +2,7 @@ import "./graph.css";
 import type { Point } from "@dagrejs/dagre";
 import { Maximize, Plus, ZoomIn, ZoomOut } from "lucide-preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useSettled } from "../../api/hooks";
 import { go } from "../../shell/router";
 import { Button } from "../../ui/Button";
 import { Select } from "../../ui/Form";
@@ -36,7 +37,12 @@ const keyAt = (element: unknown) =>
 export function GraphPane({ editing, selected, trail }: Props) {
   const { flow, problems, readOnly } = editing;
   const outline = outlineOf(flow);
-  const drawing = useMemo(() => draw(outline), [JSON.stringify(outline)]);
+  // A new state shows at once. A label that is being typed waits for a pause.
+  const drawn = [
+    outline.nodes.map(({ place }) => keyOf(place)).join(),
+    useSettled(JSON.stringify(outline), 200),
+  ];
+  const drawing = useMemo(() => draw(outline), drawn);
   const { ref, scale, toDrawing, zoom, reveal, fit } = useViewport(drawing);
   const [adding, setAdding] = useState(false);
   const [wire, setWire] = useState<{ from: Place; points: Point[] }>();
@@ -174,6 +180,7 @@ export function GraphPane({ editing, selected, trail }: Props) {
                 key={keyOf(node.place)}
                 editing={editing}
                 node={node}
+                framed={drawing.topics.length > 0}
                 selected={isAt(node.place, selected)}
                 current={isAt(node.place, current)}
                 visited={trail.some((state) => isAt(state, node.place))}

@@ -70,13 +70,15 @@ export function EdgeLabel({ edge, box, class: look }: { edge: Edge; box: Box; cl
 interface NodeProps {
   editing: Editing;
   node: Drawing["nodes"][number];
+  /** Its topic is named by a frame around it. */
+  framed: boolean;
   selected: boolean;
   current: boolean;
   visited: boolean;
   tabStop: boolean;
 }
 
-export function Node({ editing, node, selected, current, visited, tabStop }: NodeProps) {
+export function Node({ editing, node, framed, selected, current, visited, tabStop }: NodeProps) {
   const { flow, problems, readOnly } = editing;
   const { place, stays, box } = node;
   const body = bodyOf(flow, place);
@@ -98,7 +100,9 @@ export function Node({ editing, node, selected, current, visited, tabStop }: Nod
       <span class="node-title">
         {!isState && <Asterisk />}
         {isStart && <Play class="start" />}
-        <b class="clip grow">{titleOf(place)}</b>
+        <b class="clip grow" title={fullTitleOf(flow, place)}>
+          {framed ? titleOf(place) : fullTitleOf(flow, place)}
+        </b>
         <ProblemMark of={problemsUnder(problems, pathOf(flow, place))} />
         {functions.length > 0 && (
           <span class="node-count" title={functions.join(", ")}>

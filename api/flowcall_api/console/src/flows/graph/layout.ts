@@ -115,10 +115,19 @@ function costOf({ width, arrows }: Drawing) {
 }
 
 /** A small flow is laid out in several ways, and the best is taken. */
-export const draw = (outline: Outline) =>
+const drawBest = (outline: Outline) =>
   ALIGNMENTS.slice(0, outline.edges.length > FEW_EDGES ? 1 : undefined)
     .map((align) => drawAligned(outline, align))
     .reduce((best, next) => (costOf(next) < costOf(best) ? next : best));
+
+export function draw(outline: Outline): Drawing {
+  try {
+    return drawBest(outline);
+  } catch {
+    // dagre throws on some large graphs whose frames are much entangled.
+    return drawBest({ ...outline, topics: [] });
+  }
+}
 
 /** The node that an arrow key leads to: ahead, and as little to the side as can be. */
 export function neighbour({ nodes }: Drawing, from: Point, towards: Point) {
