@@ -1,7 +1,9 @@
 """The flow editor and its test conversation."""
 
 import json
+import random
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.console.browser import button, field, region, write_code
@@ -25,6 +27,17 @@ TWO_STATES = {
     "start": "a",
     "states": {"a": {"thought": "First.", "transitions": [{"to": "b"}]}, "b": {}},
 }
+CROSSED_STATES = """() => {
+  const points = [...document.querySelectorAll(".arrows .line")].flatMap((line) => {
+    const step = line.getTotalLength() / 40;
+    return Array.from({ length: 40 }, (_, at) => line.getPointAtLength(at * step));
+  });
+  return [...document.querySelectorAll(".node")]
+    .filter(({ offsetLeft: left, offsetTop: top, offsetWidth: width, offsetHeight: height }) =>
+      points.some(({ x, y }) =>
+        x > left + 2 && x < left + width - 2 && y > top + 2 && y < top + height - 2))
+    .map((node) => node.ariaLabel);
+}"""
 
 
 def published(api, source, **declare):
@@ -237,6 +250,26 @@ def test_edits_outlast_a_reload_bad_json_and_a_colleagues_save(api, visits):
     button(page, "Save").click()
     confirm(page, "Keep both")
     assert flow.stored() == {**flow.first, "description": "Theirs.", "labelPriority": 2}
+
+
+@pytest.mark.parametrize("more", [0, 8], ids=["small", "too tangled for frames"])
+def test_no_arrow_of_a_tangled_flow_crosses_a_state(api, visits, more):
+    chance = random.Random(8)
+    names = ["constructor", "__proto__", "n0", "a b", *(f"s{at}" for at in range(more))]
+
+    def tangled():
+        labels = (chance.choices(names, k=2) for _ in range(chance.randrange(3)))
+        return {"transitions": [{"to": to, "event": chance.choice("AB")} for to in labels]}
+
+    topics = {
+        topic: {"local": tangled(), "states": {name: tangled() for name in names}}
+        for topic in names
+    }
+    page = FlowPage(api, visits, {"start": names[:2], "global": tangled(), "topics": topics}).page
+    expect(page.locator(".node:not(.shared)")).to_have_count(len(names) ** 2)
+    expect(page.locator(".topic")).to_have_count(0 if more else len(names))
+    assert page.locator(".arrows .line").count() > 10
+    assert page.evaluate(CROSSED_STATES) == []
 
 
 def test_on_call_reads_a_flow_and_cannot_edit_it(api, visits):
