@@ -62,17 +62,21 @@ def measure(rig: Rig) -> Iterator[Figure]:
         time.sleep(0.03)  # isolates are closed and prepared after the result has left
         return sum(sum(process.cpu_times()[:2]) for process in sandboxes) * 1000
 
-    # The system counts CPU in ticks of 10 ms, so it takes many calls to see a small difference.
-    count = rig.size(50, quick=2)
-
-    def turn(name: str) -> float:
+    def turn(count: int, name: str) -> float:
         before = cpu_ms()
         for _ in range(count):
             call(name)
         return (cpu_ms() - before) / count
 
-    samples = interleaved({name: partial(turn, name) for name in _USES}, rig.size(4, quick=1))
+    def compare(names: list[str], count: int, rounds: int) -> dict[str, list[float]]:
+        turns = {name: partial(turn, rig.size(count, quick=2), name) for name in [_NONE, *names]}
+        return interleaved(turns, rig.size(rounds, quick=1))
+
+    # The system counts CPU in ticks of 10 ms, so it takes many calls to see a small difference.
+    samples = compare([_TYPICAL], 100, 12)
+    yield Figure(f"{_NONE}, with making and closing the isolate", mean(samples[_NONE]), "ms")
+    yield Figure(_TYPICAL, mean(samples[_TYPICAL]) - mean(samples[_NONE]), "ms more", at_most=2)
+    samples = compare([name for name in _USES if name not in samples], 50, 4)
     base = mean(samples.pop(_NONE))
-    yield Figure(f"{_NONE}, with making and closing the isolate", base, "ms")
     for name, costs in samples.items():
-        yield Figure(name, mean(costs) - base, "ms more", at_most=2 if name == _TYPICAL else None)
+        yield Figure(name, mean(costs) - base, "ms more")
