@@ -27,7 +27,9 @@ def evaluate(run):
     """`evaluate(body)` is what an async function with that body returns. It must not fail."""
 
     def evaluate_body(body, declare=None, **call):
-        result = run(f"return {{ response: await (async () => {{ {body}\n}})() }};", declare, **call)
+        result = run(
+            f"return {{ response: await (async () => {{ {body}\n}})() }};", declare, **call
+        )
         assert result.error is None, result.error
         return result.response
 
