@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Run everything here, and publish a folder on each save.
 
-    Starts a private Redis, a worker and the API. Commands in another terminal find them.
+    Starts a private Redis, a worker, the API and the console. Other terminals find them.
     """
     from flowcall.settings import load_settings
     from flowcall_cli.api_client import Api
@@ -86,6 +86,7 @@ def _stop_on_signals() -> None:
 def _introduce(stack: "DevStack") -> None:
     from flowcall_cli.deploying import report
 
+    report("console", f"{stack.url}/", "bold")
     report("API", stack.url, "bold")
     report("key", stack.key, "bold")
     report("Redis", stack.settings.redis_url, "bold")

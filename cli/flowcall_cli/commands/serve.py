@@ -14,7 +14,7 @@ def command(
     ] = 8000,
     queue: Queue = None,
 ) -> None:
-    """Serve the HTTP API, until SIGTERM or Ctrl-C."""
+    """Serve the HTTP API and the console, until SIGTERM or Ctrl-C."""
     from flowcall.logs import configure_logging
     from flowcall.settings import load_settings
     from flowcall_api.server import serve
