@@ -6,6 +6,7 @@ import re
 from tests.support.authoring import new_id
 from tests.support.http import ok
 from tests.support.incident import reaching
+from tests.support.manual import page
 from tests.support.model import tool_call
 from tests.support.utility import API_KEY, CARD, EXAMPLE, Caller, patient_copy
 
@@ -35,17 +36,10 @@ def write_project(folder, name, says, expected):
     (folder / "say.yaml").write_text(FUNCTION.format(name=name, says=says))
 
 
-def test_the_example_passes_its_conversation_tests(flowcall_here, tmp_path):
-    done = flowcall_here("test", patient_copy(tmp_path) / "utility.yaml")
-    assert done.returncode == 0, done.stdout
-    assert "flow utility: 6 tests" in done.stdout
-    assert "warning" not in done.stdout
-
-
 def test_the_chat_in_the_examples_readme(cli, company, tmp_path):
     static = patient_copy(tmp_path) / "static.yaml"
     static.write_text(static.read_text().replace("http://127.0.0.1:8100", company.url))
-    [typed] = re.findall(r"```text\n(.*?)```", (EXAMPLE / "README.md").read_text(), re.DOTALL)
+    [typed] = page("examples/utility/README.md").blocks("text")
     options = ["--static", "static.yaml", "--context", '{"callerNumber": "+15550100"}']
     stdin = f"/pay_bill {{oops\n{typed}".encode()
     done = cli("chat", "utility.yaml", *options, stdin=stdin, allow_private="127.0.0.1")

@@ -6,21 +6,19 @@ import sys
 
 import pytest
 
-import flowcall
-import flowcall_engine
 from flowcall_engine import load_flow
 from flowcall_engine.flow import STAGES
 from flowcall_engine.reading.transitions import ERROR_CODES
 from flowcall_engine.testing import run_tests
-from tests.support.shared import ROOT
+from tests.support.manual import page
 
-PAGE = (ROOT / "docs" / "flows.md").read_text()
-BLOCKS = dict(re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
+PAGE = page("docs/flows.md")
+[FLOW], [PROGRAM] = PAGE.blocks("yaml"), PAGE.blocks("python")
 
 
 @pytest.fixture
 def flow_file(tmp_path):
-    (tmp_path / "billing.yaml").write_text(BLOCKS["yaml"])
+    (tmp_path / "billing.yaml").write_text(FLOW)
     return tmp_path / "billing.yaml"
 
 
@@ -29,29 +27,21 @@ async def test_the_flow_has_no_warning_and_passes_its_test(flow_file, async_runn
     flow = load_flow(flow_file)
     (outcome,) = await run_tests(flow, async_runner)
     assert (flow.warnings, outcome.problems) == ((), [])
-    assert "explains the bill" in BLOCKS["yaml"].splitlines()[outcome.line - 1]
+    assert "explains the bill" in FLOW.splitlines()[outcome.line - 1]
 
 
 def test_the_program_prints_what_its_comment_says(flow_file):
-    command = [sys.executable, "-c", BLOCKS["python"]]
+    command = [sys.executable, "-c", PROGRAM]
     ran = subprocess.run(command, cwd=flow_file.parent, capture_output=True, text=True, check=True)
-    assert ran.stdout == re.search(r"print\(.*# (.*\n)", BLOCKS["python"])[1]
+    assert ran.stdout == re.search(r"print\(.*# (.*\n)", PROGRAM)[1]
 
 
 def test_the_stages_are_listed_in_order():
-    assert tuple(re.findall(r"^\| \d+ \| `(\w+)`", PAGE, re.MULTILINE)) == STAGES
+    assert tuple(re.findall(r"^\| \d+ \| `(\w+)`", PAGE.text, re.MULTILINE)) == STAGES
 
 
 def test_a_transition_knows_every_error_code():
-    page = (ROOT / "docs" / "functions.md").read_text()
-    table = page[page.index("| `invalid_call`") :].partition("\n\n")[0]
+    text = page("docs/functions.md").text
+    table = text[text.index("| `invalid_call`") :].partition("\n\n")[0]
     first_cells = " ".join(row.split("|")[1] for row in table.splitlines())
     assert set(re.findall(r"`(\w+)`", first_cells)) == set(ERROR_CODES)
-
-
-@pytest.mark.parametrize("package", [flowcall, flowcall_engine])
-def test_every_public_name_is_in_the_manual(package):
-    manual = PAGE + (ROOT / "docs" / "engines.md").read_text()
-    for name in package.__all__:
-        assert getattr(package, name)
-        assert re.search(rf"[`.]{name}\b", manual), name

@@ -6,11 +6,11 @@ import shlex
 
 from tests.support.http import ok
 from tests.support.incident import SECRET, reaching, stage_incident, take_payment
-from tests.support.shared import ROOT
+from tests.support.manual import page
 
-PAGE = (ROOT / "docs" / "on-call.md").read_text()
-SESSION = re.findall(r"^\$ flowcall (.+)\n((?:.*\n)*?)```", PAGE, re.MULTILINE)
-IN_TABLES = re.findall(r"\| `flowcall (.+)` \|", PAGE)
+PAGE = page("docs/on-call.md")
+SESSION = [block.removeprefix("$ flowcall ").split("\n", 1) for block in PAGE.blocks("console")]
+IN_TABLES = re.findall(r"\| `flowcall (.+)` \|", PAGE.text)
 
 
 def headings(output):

@@ -1,6 +1,6 @@
 """The examples in docs/engines.md run as they are written."""
 
-import re
+import json
 import shlex
 import subprocess
 import sys
@@ -8,13 +8,18 @@ import sys
 import pytest
 import redis
 
-from tests.support.queue import ROOT, wait_for
+from flowcall import Result
+from flowcall.contract.call import parse_call
+from tests.support.manual import page
+from tests.support.queue import wait_for
 
-PAGE = (ROOT / "docs" / "engines.md").read_text()
+examples = page("docs/engines.md").blocks
 
 
-def examples(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+def test_the_call_is_valid_and_the_result_a_whole_one():
+    call, result = map(json.loads, examples("json"))
+    assert parse_call(call).id == result["id"]
+    assert Result.model_validate(result).to_wire() == result
 
 
 @pytest.mark.parametrize("example", examples("python"), ids=lambda code: code.split()[-1][:20])

@@ -1,0 +1,61 @@
+"""The examples of the pages for authors run, and pass their own saved tests."""
+
+import re
+import shlex
+
+import pytest
+
+from flowcall import Runner, Settings, load_definition
+from flowcall.contract.result import Failure
+from tests.support.manual import page
+
+
+def blocks(name, language):
+    return page(f"docs/{name}.md").blocks(language)
+
+
+@pytest.mark.parametrize(
+    "example",
+    blocks("functions", "yaml") + blocks("replies", "yaml"),
+    ids=lambda text: text.partition("\n")[0],
+)
+def test_example(runner, tmp_path, example):
+    (tmp_path / "example.yaml").write_text(example)
+    definition = load_definition(tmp_path / "example.yaml")
+    assert definition.tests
+    for test in definition.tests:
+        assert runner.test(definition, test).problems == []
+
+
+def test_every_key_of_an_error_is_listed():
+    text = page("docs/functions.md").text
+    table = text[text.index("| `code`, `message`") :].partition("\n\n")[0]
+    first_cells = " ".join(row.split("|")[1] for row in table.splitlines())
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(Failure.model_fields)
+
+
+def test_the_payment_carries_a_key(run, upstream):
+    [source] = blocks("guarantees", "js")
+    declare = {
+        "parameters": {"properties": {"amount": {}}},
+        "staticParameters": {"properties": {"url": {}}},
+    }
+    result = run(source, declare, parameters={"amount": 5}, staticParameters={"url": upstream.url})
+    [charge] = upstream.seen
+    assert (result.status, charge.body) == ("ok", b'{"amount":5}')
+    assert charge.headers["Idempotency-Key"]
+
+
+def test_the_rules_for_requests_are_well_formed(tmp_path, monkeypatch):
+    [variable], [hosts] = blocks("requests", "sh"), blocks("requests", "yaml")
+    monkeypatch.setenv(*shlex.split(variable)[0].split("="))
+    assert len(Settings().allow_private) == 4
+    (tmp_path / "f.yaml").write_text(f"name: F\nsource: return\n{hosts}")
+    with Runner([load_definition(tmp_path / "f.yaml")]) as runner:
+        assert runner.call({"function": "f"}).status == "ok"
+
+
+def test_the_engines_side_of_a_reply():
+    [example], names = blocks("replies", "python"), {}
+    exec(example, names)
+    assert names["done"].status == "ok"

@@ -1,0 +1,98 @@
+"""What the manual names exists, and it names all that exists."""
+
+import re
+
+import pytest
+import typer
+
+import flowcall
+import flowcall_engine
+from flowcall_cli.main import app
+from tests.support.manual import PAGES, page
+from tests.support.shared import ROOT
+
+PROGRAM = typer.main.get_command(app)
+FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
+each_page = pytest.mark.parametrize("name", PAGES)
+
+
+def every_command(command=PROGRAM, words=()):
+    yield words, command
+    for word, below in getattr(command, "commands", {}).items():
+        yield from every_command(below, (*words, word))
+
+
+def flags_of(command):
+    names = (name for one in command.params for name in (*one.opts, *one.secondary_opts))
+    return {"--help", *filter(FLAG.fullmatch, names)}
+
+
+def code_in(name):
+    """Each span, and each line that is typed into a shell."""
+    shown = page(name)
+    typed = re.findall(r"^\$ (.*)", "".join(shown.blocks("console")), re.MULTILINE)
+    lines = "".join(shown.blocks("sh")).splitlines()
+    return [*shown.spans, *typed, *(line.partition(" #")[0] for line in lines)]
+
+
+def mistakes_in(line):
+    """In what follows `flowcall`."""
+    command, words = PROGRAM, line.split()
+    while words and hasattr(command, "commands") and words[0][0].islower():
+        if words[0] not in command.commands:
+            return [words[0]]
+        command = command.commands[words.pop(0)]
+    return sorted(set(FLAG.findall(line)) - flags_of(command))
+
+
+@each_page
+def test_every_link_resolves(name):
+    for link in page(name).links:
+        path, _, anchor = link.partition("#")
+        target = (page(name).path.parent / path).resolve() if path else page(name).path
+        assert target.exists(), link
+        assert not anchor or anchor in page(target).anchors, link
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES) - set(page("README.md").links) == {"README.md"}
+
+
+@each_page
+def test_every_command_and_flag_exists(name):
+    flags = {flag for _, command in every_command() for flag in flags_of(command)}
+    for code in code_in(name):
+        if code.startswith("flowcall ") or code.partition(" ")[0] in PROGRAM.commands:
+            assert mistakes_in(code.removeprefix("flowcall ")) == [], code
+        elif FLAG.match(code) and name != "docs/performance.md":  # there they are the benchmarks'
+            assert set(FLAG.findall(code)) <= flags, code
+
+
+@pytest.mark.parametrize(
+    ("line", "wrong"),
+    [("jobs lst", ["lst"]), ("run f.yaml --watch", ["--watch"]), ("jobs list [--no-tests]", [])],
+)
+def test_a_wrong_command_would_be_noticed(line, wrong):
+    assert mistakes_in(line) == wrong
+
+
+def test_every_command_and_flag_is_in_the_manual():
+    listed = set(re.findall(r"[a-z]+", " ".join(page("docs/cli.md").spans)))
+    flags = {flag for name in PAGES for code in code_in(name) for flag in FLAG.findall(code)}
+    for words, command in every_command():
+        assert set(words) <= listed
+        assert not words or flags_of(command) <= flags, words
+
+
+def test_the_make_targets_are_the_real_ones():
+    real = re.findall(r"^([a-z-]+):.*## ", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    code = [code for name in PAGES for code in code_in(name)]
+    assert {line.split()[1] for line in code if line.startswith("make ")} == set(real)
+
+
+@pytest.mark.parametrize("package", [flowcall, flowcall_engine])
+def test_every_public_name_is_in_the_manual(package):
+    manual = page("docs/flows.md").text + page("docs/engines.md").text
+    for name in package.__all__:
+        assert getattr(package, name)
+        assert re.search(rf"[`.]{name}\b", manual), name
