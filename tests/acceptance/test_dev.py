@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from tests.support.command_line import only_line
-from tests.support.queue import wait_for
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 DEFINITION = """\
 name: Greet

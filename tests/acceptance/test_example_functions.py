@@ -2,15 +2,15 @@
 
 import hmac
 import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import flowcall
+from tests.support.shared import ROOT
 from tests.support.upstream import Answer
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 FILES = sorted(
     path
     for folder in ("functions", "search_customer")

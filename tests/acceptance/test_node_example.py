@@ -3,7 +3,8 @@
 import json
 import subprocess
 
-from tests.support.queue import ROOT, inline
+from tests.support.queue import inline
+from tests.support.shared import ROOT
 
 
 def run_example(deployment, *call):

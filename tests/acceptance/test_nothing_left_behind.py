@@ -5,9 +5,10 @@ import threading
 import pytest
 
 from tests.support.http import ROLES, ok, serve_api
-from tests.support.queue import KEY, deploy, inline, wait_for
+from tests.support.queue import KEY, deploy, inline
 from tests.support.redis_search import holds, keys_holding, writes_holding
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 MARKER = "ZQXJKVWZQYKJ"
 SECRET = "KJWQZXVKQJZW"

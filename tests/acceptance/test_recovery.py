@@ -6,9 +6,10 @@ from collections import Counter
 
 import pytest
 
-from tests.support.queue import deploy, inline, wait_for
+from tests.support.queue import deploy, inline
 from tests.support.records import Records
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 PAY = {
     "name": "pay",

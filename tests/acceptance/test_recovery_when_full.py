@@ -2,8 +2,9 @@
 
 import threading
 
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 
 def test_a_full_worker_still_recovers_a_dead_workers_call(deployment, upstream):

@@ -8,9 +8,9 @@ import pytest
 import flowcall
 from tests.support.dialogue import Talk, function_of, refusal, through
 from tests.support.http import ok
-from tests.support.queue import wait_for
 from tests.support.shared import ROOT
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 BOOKING = flowcall.load_definition(ROOT / "examples/functions/book_appointment.yaml").to_wire()
 BOOKING["limits"] = {"timeoutMs": 60_000}

@@ -1,7 +1,8 @@
 """More workers on one queue, and more queues on more Redis servers."""
 
 import flowcall
-from tests.support.queue import deploy, inline, wait_for
+from tests.support.queue import deploy, inline
+from tests.support.waiting import wait_for
 
 # So that the outcome does not depend on the machine's speed, a pause never ends by the clock.
 PATIENT_WORKER = """

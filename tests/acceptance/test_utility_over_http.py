@@ -10,9 +10,10 @@ import pytest
 
 from tests.support.command_line import FLOWCALL
 from tests.support.http import ok, problem, serve_api
-from tests.support.queue import KEY, deploy, wait_for
+from tests.support.queue import KEY, deploy
 from tests.support.redis_search import keys_holding
 from tests.support.utility import API_KEY, CARD, Caller, patient_copy
+from tests.support.waiting import wait_for
 
 
 def flowcall(api, *arguments):

@@ -13,8 +13,9 @@ from rq.command import send_shutdown_command
 
 import flowcall
 from flowcall_cli.local_redis import LocalRedis, free_port
-from tests.support.queue import deploy, inline, wait_for
+from tests.support.queue import deploy, inline
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 TRIVIAL = inline("return {response: 1}")
 

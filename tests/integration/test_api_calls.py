@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.http import ok, problem, serve_api
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 ECHO = "return { response: parameters };"
 TEXT = {"parameters": {"properties": {"value": {"type": "string"}}}}

@@ -5,7 +5,6 @@ import re
 import signal
 import socket
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urljoin, urlsplit
 
@@ -17,8 +16,10 @@ from flowcall.exceptions import ConfigurationError
 from flowcall_api.app import create_app
 from flowcall_api.bodies import MAX_REQUEST_BYTES
 from flowcall_api.protocol import MAX_HEAD_BYTES
+from tests.support.command_line import FLOWCALL
 from tests.support.http import API_KEYS, KEYS, ok, problem, serve_api
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
+from tests.support.waiting import wait_for
 
 
 def test_it_listens_on_loopback_alone(api):
@@ -31,7 +32,7 @@ def test_it_listens_on_loopback_alone(api):
 )
 def test_serve_refuses_to_start_without_keys(api, missing, named):
     done = subprocess.run(
-        [sys.executable, "-m", "flowcall_cli", "serve", "--port", "0"],
+        [*FLOWCALL, "serve", "--port", "0"],
         env=api.deployment.environment(**{"api_keys": API_KEYS, missing: ""}),
         capture_output=True,
         text=True,

@@ -7,8 +7,9 @@ import pytest
 
 import flowcall
 from flowcall.exceptions import NotFoundError
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture

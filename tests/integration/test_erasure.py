@@ -8,9 +8,10 @@ from datetime import timedelta
 import pytest
 
 from flowcall.exceptions import NotFoundError
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
 from tests.support.records import Records
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 SAID = {"parameters": {"properties": {"said": {"type": "string"}}}}
 ECHO = "console.log(parameters.said); return {response: parameters.said}"

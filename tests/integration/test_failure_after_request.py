@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.authoring import new_id, written
 from tests.support.http import ok
-from tests.support.queue import wait_for
+from tests.support.waiting import wait_for
 
 
 def paying(upstream, then, **declare):

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import jwt
 import pytest
@@ -10,8 +9,8 @@ from py_mini_racer import MiniRacer
 
 from flowcall.contract.definition import parse_definition
 from flowcall_helpers import read_reference, read_types
+from tests.support.shared import ROOT
 
-ROOT = Path(__file__).parents[2]
 ENTRIES = [entry for section in read_reference()["sections"] for entry in section["entries"]]
 INPUTS = {"parameters", "context", "staticParameters", "call"}
 GLOBALS = {one["name"]: one for one in ENTRIES if one["kind"] in ("class", "function", "value")}

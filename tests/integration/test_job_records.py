@@ -6,9 +6,10 @@ import pytest
 
 from flowcall.exceptions import ConflictError
 from flowcall.runtime.report import read_recording
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
 from tests.support.records import Records
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 SECRET = "4111-1111-1111-1111"
 

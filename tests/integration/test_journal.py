@@ -16,6 +16,7 @@ from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.runtime import Runtime
 from flowcall.settings import Settings
 from tests.support.upstream import Answer
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -59,12 +60,6 @@ def invoke(source, upstream, declare=None, **call):
 
 def posts(upstream):
     return [request for request in upstream.seen if request.method == "POST"]
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.005)
 
 
 PAY_TWICE = """

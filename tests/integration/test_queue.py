@@ -18,8 +18,9 @@ from rq.webhook import Webhook
 
 import flowcall
 from flowcall.exceptions import NotFoundError
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 ECHO = {"parameters": {"properties": {"value": {}}}}
 

@@ -10,8 +10,9 @@ from flowcall.settings import Settings
 from flowcall.store import changes
 from flowcall.store.record_models import JobFilter
 from flowcall.store.retention import trim_records
-from tests.support.queue import inline, wait_for
+from tests.support.queue import inline
 from tests.support.records import Records, ended, open_store
+from tests.support.waiting import wait_for
 
 
 async def fill(redis, name, count, *, grace=0, code=None):

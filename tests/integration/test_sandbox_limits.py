@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from flowcall.exceptions import IsolateLimitError, SandboxLostError
-from tests.support.sandbox import evaluate, until
+from tests.support.sandbox import evaluate
+from tests.support.waiting import until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere limits are coarser")
 # What a build without V8's own interface and a system without thread clocks are left with.

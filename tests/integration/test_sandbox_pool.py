@@ -14,7 +14,8 @@ from flowcall.exceptions import ConfigurationError, SandboxLostError
 from flowcall.sandbox import backstop
 from flowcall.sandbox import pool as pool_module
 from flowcall.sandbox.wire import MAX_NOTE_BYTES, MB, Kind, pack
-from tests.support.sandbox import command_with, evaluate, until
+from tests.support.sandbox import command_with, evaluate
+from tests.support.waiting import until
 
 
 def is_gone(pid):

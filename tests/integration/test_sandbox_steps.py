@@ -7,7 +7,8 @@ import re
 import pytest
 
 from flowcall.exceptions import SandboxLostError
-from tests.support.sandbox import evaluate, until
+from tests.support.sandbox import evaluate
+from tests.support.waiting import until
 
 NATIVES = """
 import flowcall.sandbox.natives as natives

@@ -3,22 +3,13 @@
 A fixture holds Redis commands, and the answers that the API gave at the time. Never edit one.
 """
 
-import json
-from pathlib import Path
-
-import pytest
-
-from tests.integration.test_stored_formats import as_bytes
 from tests.support.http import ok
+from tests.support.stored import each_fixture, restore
 
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures/stored/authoring").glob("*.json"))
 
-
-@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
+@each_fixture("authoring")
 def test_what_authors_stored_is_read_and_can_be_built_on(api, path):
-    stored = json.loads(path.read_text("utf-8"))
-    for command in stored["commands"]:
-        api.deployment.redis.execute_command(*map(as_bytes, command))
+    stored = restore(api.deployment.redis, path)
     for url, answer in stored["answers"].items():
         found = ok(api.author.get(url))
         assert found | answer == found

@@ -3,27 +3,18 @@
 Never edit a fixture. A new format gets a new file, of the same three calls and two changes.
 """
 
-import json
-from pathlib import Path
-
-import pytest
-
 from flowcall.keyring import Keyring
 from flowcall.runtime.report import read_recording
 from flowcall.store.changes import ChangeLog
 from flowcall.store.record_rows import list_subjects
 from flowcall.store.record_writer import tombstone_names
-from tests.integration.test_stored_formats import as_bytes
 from tests.support.records import Records
+from tests.support.stored import each_fixture, restore
 
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures" / "stored" / "records").glob("*.json"))
 
-
-@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
+@each_fixture("records")
 def test_records_are_found_read_and_erased_after_an_upgrade_and_a_new_key(deployment, path):
-    stored = json.loads(path.read_text())
-    for command in stored["commands"]:
-        deployment.redis.execute_command(*map(as_bytes, command))
+    stored = restore(deployment.redis, path)
     keys = ["a newer key than the stored one", stored["key"]]
     records = Records(deployment, key=",".join(keys))
 

@@ -11,8 +11,9 @@ from flowcall.jobs.task_seal import seal_task
 from flowcall.keyring import Keyring
 from tests.support.authoring import Function, new_id, written
 from tests.support.http import ok, problem, serve_api
-from tests.support.queue import KEY, deploy, wait_for
+from tests.support.queue import KEY, deploy
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")

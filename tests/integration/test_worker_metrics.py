@@ -11,9 +11,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from flowcall.jobs.metrics import MAX_LABELS, WorkerMetrics
 from flowcall.store.overview import read_overview
-from tests.support.queue import ROOT, deploy, inline, wait_for
+from tests.support.queue import deploy, inline
 from tests.support.records import ended
+from tests.support.shared import ROOT
 from tests.support.upstream import Answer
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")

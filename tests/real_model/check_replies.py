@@ -12,7 +12,7 @@ import pytest
 import flowcall
 from flowcall.runtime.effects import model
 from tests.support.dialogue import Talk, function_of, through
-from tests.support.queue import wait_for
+from tests.support.waiting import wait_for
 
 HISTORY = [{"role": "user", "content": "Hello, I would like to book a repair visit."}]
 

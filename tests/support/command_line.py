@@ -9,19 +9,23 @@ import pytest
 FLOWCALL = [sys.executable, "-m", "flowcall_cli"]
 
 
+def as_variables(settings):
+    """Settings, by their attribute names, as environment variables."""
+    return {f"FLOWCALL_{name.upper()}": str(value) for name, value in settings.items()}
+
+
 @pytest.fixture
 def cli(tmp_path):
     """`cli(*arguments, stdin=, **settings)` runs in the test's folder, by default with no Redis."""
 
     def run_program(*arguments, stdin=b"", **settings):
         settings = {"redis_url": f"unix://{tmp_path}/absent.sock", **settings}
-        variables = {f"FLOWCALL_{name.upper()}": str(value) for name, value in settings.items()}
         done = subprocess.run(
             [*FLOWCALL, *map(str, arguments)],
             input=stdin,
             capture_output=True,
             cwd=tmp_path,
-            env={**os.environ, **variables},
+            env={**os.environ, **as_variables(settings)},
             check=False,
         )
         output, errors = done.stdout.decode(), done.stderr.decode()

@@ -1,11 +1,12 @@
 """A real `flowcall serve` process, with a key for each role."""
 
-import sys
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tests.support.queue import WorkerProcess, deploy, wait_for
+from tests.support.command_line import FLOWCALL
+from tests.support.queue import WorkerProcess, deploy
+from tests.support.waiting import wait_for
 
 ROLES = ("engine", "author", "oncall", "admin")
 KEYS = {role: f"{role}-key-for-tests-0123456789" for role in ROLES}
@@ -49,7 +50,7 @@ def serve_api(deployment, *, start_worker=False, **settings):
     with ExitStack() as stack:
         log_path = deployment._folder / f"api-{len(list(deployment._folder.glob('api-*')))}.log"
         server = WorkerProcess(
-            [sys.executable, "-m", "flowcall_cli", "serve", "--port", "0"],
+            [*FLOWCALL, "serve", "--port", "0"],
             deployment.environment(**{"api_keys": API_KEYS, **settings}),
             log_path,
         )

@@ -6,23 +6,17 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 
 import pytest
 
+from tests.support.command_line import as_variables
+from tests.support.redis_search import read_everything
+from tests.support.shared import ROOT
+from tests.support.waiting import wait_for
+
 KEY = "a key for tests that is long enough"
-ROOT = Path(__file__).parents[2]
-
-
-def wait_for(condition, what="the condition", seconds=60):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
-    return value
 
 
 def inline(source, declare=None, **call):
@@ -78,8 +72,7 @@ class Deployment:
     def environment(self, **settings):
         """For a flowcall process. Settings go by their attribute names."""
         settings = {"redis_url": self.url, "key": KEY, "allow_private": "127.0.0.1", **settings}
-        named = {f"FLOWCALL_{name.upper()}": str(value) for name, value in settings.items()}
-        return {**os.environ, "FLOWCALL_LOG_FORMAT": "json", **named}
+        return {**os.environ, "FLOWCALL_LOG_FORMAT": "json", **as_variables(settings)}
 
     def settings(self, **settings):
         import flowcall
@@ -139,16 +132,7 @@ class Deployment:
 
     def everything_stored(self):
         """Each key's name and content, as text to search."""
-        read = {
-            b"string": self.redis.get,
-            b"hash": self.redis.hgetall,
-            b"set": self.redis.smembers,
-            b"list": lambda key: self.redis.lrange(key, 0, -1),
-            b"zset": lambda key: self.redis.zrange(key, 0, -1),
-            b"stream": self.redis.xrange,
-            b"none": lambda key: None,
-        }
-        return repr({key: read[self.redis.type(key)](key) for key in self.redis.scan_iter()})
+        return repr(read_everything(self.redis))
 
     def _with_connection(self, use):
         from flowcall.store.connection import connect_async

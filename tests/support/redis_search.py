@@ -17,8 +17,8 @@ _LAYERS = 4
 _SEAL_HEAD, _SEAL_TAG = 25, 16
 
 
-def keys_holding(redis, marker, key=None):
-    """With FLOWCALL_KEY as `key`, it looks inside what is sealed too."""
+def read_everything(redis):
+    """Each key's content, by its name."""
     read = {
         b"string": redis.get,
         b"hash": redis.hgetall,
@@ -28,7 +28,12 @@ def keys_holding(redis, marker, key=None):
         b"stream": redis.xrange,
         b"none": lambda name: None,
     }
-    stored = {name: read[redis.type(name)](name) for name in redis.scan_iter()}
+    return {name: read[redis.type(name)](name) for name in redis.scan_iter()}
+
+
+def keys_holding(redis, marker, key=None):
+    """With FLOWCALL_KEY as `key`, it looks inside what is sealed too."""
+    stored = read_everything(redis)
     return sorted(name.decode() for name in stored if holds([name, stored[name]], marker, key))
 
 

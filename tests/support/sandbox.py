@@ -1,13 +1,13 @@
 """Real sandbox processes around a tiny kernel that evaluates whatever it is sent."""
 
-import asyncio
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
-_HELPERS = Path(__file__).parents[2] / "sandbox_helpers"
+from tests.support.shared import ROOT
+
+_HELPERS = ROOT / "sandbox_helpers"
 _KERNEL = """
 import { compiledModule, native, note, serve } from "./flowcall_helpers/src/kernel/bridge";
 Object.assign(globalThis, { compiledModule, native, note, out: null });
@@ -48,14 +48,6 @@ async def evaluate(isolate, *scripts, cpu_ms=20_000):
     """Runs the scripts as one step, and returns what they left in `out`."""
     step = await isolate.step([json.dumps(script).encode() for script in scripts], cpu_ms=cpu_ms)
     return json.loads(step.output)
-
-
-async def until(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        await asyncio.sleep(0.01)
-    pytest.fail("the condition never came to hold")
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from tests.support.command_line import FLOWCALL
-from tests.support.queue import wait_for
+from tests.support.command_line import FLOWCALL, as_variables
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -26,8 +26,8 @@ def flowcall_here(tmp_path, monkeypatch, capsys):
     def run(*arguments, **settings):
         settings = {"redis_url": f"unix://{tmp_path}/absent.sock", **settings}
         with pytest.MonkeyPatch.context() as patch:
-            for name, value in settings.items():
-                patch.setenv(f"FLOWCALL_{name.upper()}", str(value))
+            for name, value in as_variables(settings).items():
+                patch.setenv(name, value)
             patch.setattr(sys, "argv", ["flowcall", *map(str, arguments)])
             capsys.readouterr()
             with pytest.raises(SystemExit) as ended:
@@ -41,14 +41,13 @@ class Background:
     """A command that runs until Ctrl-C."""
 
     def __init__(self, arguments, folder, log, settings):
-        variables = {f"FLOWCALL_{name.upper()}": str(value) for name, value in settings.items()}
         self._log = log
         self._seen = 0
         with log.open("wb") as output:
             self.process = subprocess.Popen(
                 [*FLOWCALL, *map(str, arguments)],
                 cwd=folder,
-                env={**os.environ, **variables},
+                env={**os.environ, **as_variables(settings)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -9,7 +9,8 @@ import pytest
 
 import flowcall
 from flowcall_engine import Engine, RedisStore
-from tests.support.queue import ROOT, deploy
+from tests.support.queue import deploy
+from tests.support.shared import ROOT
 from tests.support.upstream import Answer
 
 
@@ -39,12 +40,6 @@ async def engine_on(queue, **settings):
             yield engine, store
         finally:
             await engine.__aexit__()
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
 
 
 class Bank:

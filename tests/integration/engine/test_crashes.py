@@ -8,9 +8,10 @@ import pytest
 
 import flowcall
 from flowcall_engine import journal, sitting
-from tests.integration.engine.conftest import engine_on, until
+from tests.integration.engine.conftest import engine_on
 from tests.support.flows import Talk, flow_of, function
 from tests.support.model import tool_call
+from tests.support.waiting import until
 
 COUNT = function("count", "return { contextAdditions: { n: (context.n ?? 0) + 1 } }", ["n"])
 

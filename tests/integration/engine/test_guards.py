@@ -10,9 +10,9 @@ from flowcall._for_engine import Pattern
 from flowcall_engine import Engine, MemoryStore
 from flowcall_engine.searching import search
 from flowcall_engine.stores import memory
-from tests.integration.engine.conftest import until
 from tests.support.flows import Talk, flow_of, function
 from tests.support.model import tool_call
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 

@@ -12,7 +12,8 @@ from flowcall_engine import Engine, FlowError, MemoryStore, sitting
 from flowcall_engine.loading import resolve_flow
 from tests.integration.engine.conftest import engine_on
 from tests.support.flows import Talk, flow_of, function
-from tests.support.queue import KEY, ROOT
+from tests.support.queue import KEY
+from tests.support.shared import ROOT
 from tests.support.upstream import Answer
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures" / "stored" / "conversations").glob("*.json"))

@@ -5,38 +5,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowcall.contract.definition import parse_definition
 from flowcall.contract.inputs import prepare_inputs
 from flowcall.exceptions import CallError
-from tests.support.shared import shared_file
+from tests.unit.contract.declaring import (
+    FLAG,
+    NUMBER,
+    TEXT,
+    WHOLE,
+    define,
+    holds,
+    prepare,
+    real_declarations,
+    refusal,
+    repair,
+    tagged,
+)
 
-TEXT, NUMBER, WHOLE, FLAG = ({"type": name} for name in ("string", "number", "integer", "boolean"))
 BIG = 2**53 + 1
-
-
-def define(**declarations):
-    return parse_definition({"name": "f", "source": "", **declarations})
-
-
-def prepare(schema, parameters):
-    return prepare_inputs(define(parameters=schema), parameters, {}, {})
-
-
-def repair(schema, value):
-    whole = {"properties": {"v": schema}, "$defs": {"whole": WHOLE}}
-    return prepare(whole, {"v": value}).parameters["v"]
-
-
-def refusal(action, *arguments, code="invalid_parameters"):
-    with pytest.raises(CallError) as caught:
-        action(*arguments)
-    assert caught.value.code == code
-    return caught.value.message
-
-
-def tagged(kind, **properties):
-    fields = {"kind": {"const": kind}, **properties}
-    return {"type": "object", "properties": fields, "required": list(fields)}
 
 
 @pytest.mark.parametrize(
@@ -236,21 +221,6 @@ def as_text(value):
 def test_a_valid_value_is_kept_and_its_text_form_restored(value):
     assert json.dumps(repair(schema_of(value), value)) == json.dumps(value)
     assert repair(schema_of(value), as_text(value)) == value
-
-
-def real_declarations():
-    lines = shared_file("suites/bfcl/live_simple.jsonl").read_text().splitlines()
-    assert len(lines) == 217
-    return [json.loads(line) for line in lines]
-
-
-def holds(seen, sent):
-    """Equal, but for the defaults that were filled in."""
-    if isinstance(sent, dict):
-        return all(holds(seen[key], item) for key, item in sent.items())
-    if isinstance(sent, list):
-        return len(seen) == len(sent) and all(map(holds, seen, sent))
-    return seen == sent and isinstance(seen, bool) == isinstance(sent, bool)
 
 
 def test_real_declarations_accept_their_arguments_also_as_text():

@@ -10,8 +10,7 @@ from flowcall.contract.definition import Definition, parse_definition
 from flowcall.contract.json_text import read_json, write_json
 from flowcall.contract.result import Failure, Result
 from flowcall.exceptions import CallError
-from tests.unit.contract.test_inputs import define, refusal
-from tests.unit.contract.test_schemas import nest
+from tests.unit.contract.declaring import define, nest, refusal
 
 WRITTEN = {
     "name": "Search Customer",

@@ -1,7 +1,7 @@
 import pytest
 
 from flowcall.contract.output import Output, check_output
-from tests.unit.contract.test_inputs import TEXT, WHOLE, define, refusal
+from tests.unit.contract.declaring import TEXT, WHOLE, define, refusal
 
 
 def check(returned):

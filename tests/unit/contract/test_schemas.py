@@ -3,15 +3,9 @@
 import pytest
 
 from flowcall.exceptions import DefinitionError
-from tests.unit.contract.test_inputs import TEXT, WHOLE, define, prepare, refusal, repair
+from tests.unit.contract.declaring import TEXT, WHOLE, define, nest, prepare, refusal, repair
 
 SELF = {"$ref": "#/properties/v"}
-
-
-def nest(levels, wrap, core):
-    for _ in range(levels):
-        core = wrap(core)
-    return core
 
 
 def doubling(levels):

@@ -5,7 +5,7 @@ import pytest
 
 from flowcall.contract.inputs import prepare_inputs
 from flowcall.contract.tools import tool_schema
-from tests.unit.contract.test_inputs import TEXT, WHOLE, define, holds, real_declarations, tagged
+from tests.unit.contract.declaring import TEXT, WHOLE, define, holds, real_declarations, tagged
 
 
 def strict(definition):

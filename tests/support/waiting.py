@@ -1,0 +1,23 @@
+"""Waits on a condition, with patience enough for a busy machine."""
+
+import asyncio
+import time
+
+_PAUSE_SECONDS = 0.01
+
+
+def wait_for(condition, what="the condition", seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(_PAUSE_SECONDS)
+    return value
+
+
+async def until(condition):
+    """As `wait_for`, with the event loop running meanwhile."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting for the condition"
+        await asyncio.sleep(_PAUSE_SECONDS)
