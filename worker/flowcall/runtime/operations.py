@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
@@ -77,8 +78,11 @@ class Operations:
         return changed
 
     def digest(self, data: bytes) -> str:
-        key = derive(self._seed, "fingerprint")
-        return hashlib.blake2b(data, key=key, digest_size=12).hexdigest()
+        return hashlib.blake2b(data, key=self._key, digest_size=12).hexdigest()
+
+    @cached_property
+    def _key(self) -> bytes:
+        return derive(self._seed, "fingerprint")
 
     def _add(self, ask: Ask) -> Operation:
         what: Plan | Timer | Question | EffectError

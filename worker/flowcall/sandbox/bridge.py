@@ -11,6 +11,7 @@ _MORE, _NOTE, _NATIVE, _MODULE, _NEXT, _FAILED = range(6)
 _FIRST = 8
 _MAX_BYTES = 2 * 32 * 1024 * 1024
 _UTF16 = codecs.lookup("utf-16-le").name  # loads it while files can still be read
+_write_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 class Library(NamedTuple):
@@ -78,7 +79,7 @@ class Bridge:
             return kind, "" if self._context.hand_over(script) else script.source.decode()
         try:
             value = self._library.natives[name](*json.loads(arguments))
-            reply = json.dumps(value, ensure_ascii=False, allow_nan=False)
+            reply = _write_json(value)
         except ValueError as error:
             return _FAILED, str(error)
         except Exception as error:  # its text is about Python, which tells an author nothing

@@ -22,6 +22,8 @@ from _cffi_backend import FFI
 FLAGS = [
     "--single-threaded",  # so the isolate's thread does all of its work, and is charged for it
     "--max-semi-space-size=4",
+    # The default of 400 supposes that another thread compiles, and that code lives long.
+    "--invocation-count-for-maglev=2000",
     "--no-large-page-pool",
     "--no-validate-asm",  # or "use asm" would still reach the WebAssembly compiler
 ]
