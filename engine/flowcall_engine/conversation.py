@@ -75,6 +75,8 @@ class Record:
     end_attempts: int = 0
     undelivered: list[dict[str, Any]] = field(default_factory=list)
     """Answers to steps with no id, whose senders may yet send them again."""
+    unsaved_flow: dict[str, Any] | None = None
+    """What a test conversation runs in place of a stored version."""
 
     def messages(self) -> list[dict[str, str]]:
         return [entry for entry in self.transcript if entry["role"] != "call"]
@@ -92,7 +94,10 @@ class Record:
     def to_stored(self) -> dict[str, Any]:
         pause = self.pause and {**vars(self.pause), "request": vars(self.pause.request)}
         conversation: dict[str, Any] = {**vars(self.conversation), "response": None, "misc": {}}
-        return {"format": FORMAT, **vars(self), "conversation": conversation, "pause": pause}
+        stored = {"format": FORMAT, **vars(self), "conversation": conversation, "pause": pause}
+        if self.unsaved_flow is None:
+            del stored["unsaved_flow"]
+        return stored
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from flowcall import Definition, FlowcallError, Settings
-from flowcall._for_engine import embedded_log
+from flowcall._for_engine import TEST_CONVERSATION, embedded_log
 from flowcall_engine.agent import Agent
 from flowcall_engine.conversation import Conversation, Record
 from flowcall_engine.exceptions import StepError
 from flowcall_engine.functions import Binding, Functions, Registry, bind
 from flowcall_engine.journal import IdMemory
+from flowcall_engine.loading import read_stored, resolve_unsaved
 from flowcall_engine.sitting import Sitting, fields_for, not_started
 from flowcall_engine.steps import Answer, Step, parse_step
 from flowcall_engine.stores.store import Hold, Store
@@ -22,6 +23,7 @@ from flowcall_engine.values import clone
 _TIMER_SECONDS = 0.25
 _MOST_ATTENDED_AT_ONCE = 100
 _CACHED_BINDINGS = 256
+_UNSAVED = 0  # in place of a version
 
 
 class Engine:
@@ -99,9 +101,21 @@ class Engine:
         return Record.from_stored(json.loads(stored))
 
     async def _begin(
-        self, conversation_id: str, flow: str, context: Mapping[str, Any] | None = None
+        self,
+        conversation_id: str,
+        flow: str,
+        definition: Mapping[str, Any] | None = None,
+        context: Mapping[str, Any] | None = None,
     ) -> Record:
-        found, version = await self._store.load_flow(flow)
+        if definition is None:
+            found, version = await self._store.load_flow(flow)
+        elif conversation_id.startswith(TEST_CONVERSATION):
+            found, version = await resolve_unsaved(flow, definition, self._functions), _UNSAVED
+        else:
+            raise StepError(
+                "only a test conversation can start on an unsaved `definition`: "
+                f"save the flow, or begin the conversation's id with `{TEST_CONVERSATION}`"
+            )
         binding = await bind(found, self._functions, None, version)
         self._remember(binding.key, binding)
         given = {key: value for key, value in (context or {}).items() if value is not None}
@@ -113,13 +127,17 @@ class Engine:
             versions=binding.versions,
             binding_key=binding.key,
             nonce=secrets.token_hex(16),
+            unsaved_flow=None if definition is None else found.to_wire(),
         )
 
     async def _binding_of(self, record: Record) -> Binding:
         binding = self._bindings.get(record.binding_key)
         if binding is None:
-            flow, version = await self._store.load_flow(record.flow_id, record.flow_version)
-            binding = await bind(flow, self._functions, record.versions, version)
+            if record.unsaved_flow is None:
+                flow, _ = await self._store.load_flow(record.flow_id, record.flow_version)
+            else:
+                flow = read_stored(record.unsaved_flow, {})
+            binding = await bind(flow, self._functions, record.versions, record.flow_version)
             self._remember(record.binding_key, binding)
         return binding
 

@@ -13,7 +13,7 @@ from flowcall import Definition, FileError, NotFoundError, load_definition
 from flowcall._for_engine import Document, function_in, read_document
 from flowcall_engine.exceptions import FlowError, Problem
 from flowcall_engine.flow import Flow, function_id
-from flowcall_engine.functions import Registry
+from flowcall_engine.functions import Functions, Registry
 from flowcall_engine.reading.advice import advise
 from flowcall_engine.reading.entry import Entry, Findings
 from flowcall_engine.reading.structure import read_flow
@@ -50,18 +50,47 @@ def parse_flow(data: object, functions: Iterable[Definition] = ()) -> Flow:
     return _read_data(data).carrying(functions)
 
 
-async def resolve_flow(source: object, client: Registry) -> Flow:
+async def resolve_flow(source: object, client: Registry | Functions) -> Flow:
     """From data or a Document. A function that the flow does not list must be published."""
     reading = _Reading(source, in_file=True) if isinstance(source, Document) else _read_data(source)
     published: dict[str, Definition] = {}
 
     async def look_up(name: str, reference: str) -> None:
-        if name not in reading.listed:
+        if name not in reading.listed and isinstance(client, Registry):
             with contextlib.suppress(NotFoundError):
                 published[name], _ = await client.definition(reference)
 
     await asyncio.gather(*(look_up(*each) for each in reading.flow.references.items()))
     return reading.finish(published, "is not published, nor listed in `functions`")
+
+
+async def resolve_named(
+    flow_id: str, written: Mapping[str, Any], client: Registry | Functions
+) -> Flow:
+    """The id is given apart, so that renaming a flow does not move it."""
+    problems = []
+    if written.get("id") not in (None, flow_id):
+        what = f"must be {quote(flow_id)}, as the request says, or left out"
+        problems.append(Problem(None, None, "id", what, ("id",)))
+    try:
+        flow = await resolve_flow({**written, "id": flow_id}, client)
+    except FlowError as error:
+        problems += error.problems
+    if problems:
+        raise FlowError(problems)
+    return flow
+
+
+async def resolve_unsaved(flow_id: str, written: Mapping[str, Any], client: Functions) -> Flow:
+    """It must run as it will once saved, so it may bring nothing that a save stores apart."""
+    remedies = {"functions": "publish them", "staticParameters": "set them on the flow"}
+    if problems := [
+        Problem(None, None, key, f"an unsaved flow cannot bring its own: {remedy} first", (key,))
+        for key, remedy in remedies.items()
+        if written.get(key)
+    ]:
+        raise FlowError(problems)
+    return await resolve_named(flow_id, written, client)
 
 
 def read_stored(data: object, callables: Callables) -> Flow:

@@ -15,7 +15,10 @@ _Name = Annotated[str, Field(min_length=1, max_length=256)]
 
 
 class Start(BaseModel, extra="forbid", hide_input_in_errors=True):
+    """A test conversation may bring a `definition`, to run in place of the saved flow."""
+
     flow: _Name
+    definition: dict[str, Any] | None = None
     context: dict[str, Any] | None = None
 
 

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.authoring import Function, changes_of, new_id, written
-from tests.support.http import ok, problem
+from tests.support.authoring import Function, changes_of, new_id, set_static, written
+from tests.support.http import ok, problem, serve_api
 
 SECRET = "a-flow-secret-QZXJKVW"
 
@@ -155,3 +155,49 @@ def test_a_wrong_step_changes_nothing(api, name):
     for wrong in ({}, {"text": 1}, {"text": "a", "end": True}, {"txt": "a"}):
         assert problem(step(api.engine, name, **wrong), 422)["code"] == "invalid_step"
     assert ok(step(api.engine, name, text="hello"))["response"] == "hi"
+
+
+def test_a_test_conversation_runs_an_unsaved_flow_and_keeps_it_to_itself(api, name):
+    route, test = f"/v1/flows/{name}", f"test:{name}"
+    saved = ok(api.author.put(route, json=scripted("live")), 201)
+    function = Function(api)
+    function.publish(
+        "return { contextAdditions: { copy: `k=${staticParameters.flowKey}` } }",
+        staticParameters={"properties": {"flowKey": {"type": "string", "secret": True}}},
+        emittedContextAdditions={"properties": {"copy": {"type": "string"}}},
+    )
+    set_static(api, name, {"flowKey": SECRET})
+    # `forward` shows that the states keep their order.
+    onward = {"transitions": [{"to": {"go": "forward"}}]}
+    states = {"z": onward, "b": {"response": "unsaved-words"}, "a": {}}
+    edit = {"name": "Any name", "start": "z", "states": states, "onStart": [function.id]}
+
+    begun = ok(step(api.author, test, start={"flow": name, "definition": edit}))
+    assert begun["context"] == {"copy": "k=[secret]"}
+    assert ok(step(api.engine, name, start={"flow": name}))["response"] == "live"
+    assert ok(api.author.get(route)) == saved
+    assert "unsaved-words" not in api.deployment.everything_stored()
+
+    ok(api.author.delete(route), 204)
+    with serve_api(api.deployment) as another:
+        assert ok(step(another.author, test, text="on"))["response"] == "unsaved-words"
+
+
+def test_an_unsaved_flow_is_checked_as_a_saved_one_and_is_for_tests_alone(api, name):
+    def start(definition, conversation=f"test:{name}"):
+        return step(api.engine, conversation, start={"flow": name, "definition": definition})
+
+    assert "`test:`" in problem(start(scripted("hi"), name), 422)["detail"]
+    for wrong in (
+        {},
+        scripted("hi", id="another", onEnd=["never_published"]),
+        scripted({"python": "print"}),
+    ):
+        assert problem(start(wrong), 422) == problem(
+            api.author.put(f"/v1/flows/{name}", json=wrong), 422
+        )
+    own = {"functions": [written("")], "staticParameters": {"flowKey": SECRET}}
+    refused = problem(start(scripted("hi", **own)), 422)
+    assert [error["path"] for error in refused["errors"]] == [[key] for key in own]
+    assert ok(start(scripted("never saved")))["response"] == "never saved"
+    problem(api.author.get(f"/v1/flows/{name}"), 404)

@@ -1,5 +1,6 @@
 """What flowcall_engine shares with this package beside its public names. Any of it may change."""
 
+from flowcall.contract.call import TEST_CONVERSATION
 from flowcall.contract.schema.patterns import Pattern
 from flowcall.contract.tools import tool_schema
 from flowcall.files import Document, function_in, read_document
@@ -10,6 +11,7 @@ from flowcall.store.changes import logged
 from flowcall.store.connection import connect_async, translating_errors
 
 __all__ = [
+    "TEST_CONVERSATION",
     "Document",
     "Keyring",
     "Masker",

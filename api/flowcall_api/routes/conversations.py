@@ -55,6 +55,7 @@ async def take_step(
     """Starts, continues or ends a conversation. A step that got no answer is safe to send again.
 
     An id that begins with `test:` is a test conversation, which an author may hold too.
+    It alone may start on an unsaved `definition` of the flow.
     """
     answer = await services.engine.step(conversation_id, step)
     return await _as_seen_by(caller, services, conversation_id, answer)

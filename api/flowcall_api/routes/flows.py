@@ -17,7 +17,7 @@ from flowcall_api.services import Services, Shared
 from flowcall_api.workbench import Bench, Guarded, Workbench
 from flowcall_engine import Flow, FlowError
 from flowcall_engine.exceptions import Problem
-from flowcall_engine.loading import resolve_flow
+from flowcall_engine.loading import resolve_named
 from flowcall_engine.stores.redis import SavedFlow
 
 router = new_router("Flows")
@@ -77,7 +77,7 @@ async def save_flow(
     with suppress(NotFoundError):
         before = await services.flows.saved_flow(flow_id)
     expected = _admit(guard, before)
-    flow = await _resolve(services, flow_id, written)
+    flow = await resolve_named(flow_id, written, services.client)
     await _test_functions(bench, flow)
     # As in a deploy: what is secret is known before it is stored, and stored before it is needed.
     for definition in flow.definitions.values():
@@ -103,26 +103,12 @@ async def delete_flow(caller: Author, flow_id: FlowId, guard: Guarded, services:
         await services.flows.delete_flow(flow_id, who=caller.name, replacing=expected)
 
 
-async def _resolve(services: Services, flow_id: str, written: dict[str, Any]) -> Flow:
-    """The URL gives the id, so that renaming a flow does not move it."""
-    problems = []
-    if written.get("id") not in (None, flow_id):
-        what = f'must be "{flow_id}" as in the URL, or left out'
-        problems.append(Problem(None, None, "id", what, ("id",)))
-    try:
-        flow = await resolve_flow({**written, "id": flow_id}, services.client)
-    except FlowError as error:
-        problems += error.problems
-    if problems:
-        raise FlowError(problems)
-    return flow
-
-
 async def _problems(services: Services, flow_id: str, written: dict[str, Any]) -> list[FlowProblem]:
     try:
-        return _as_data("warning", (await _resolve(services, flow_id, written)).warnings)
+        flow = await resolve_named(flow_id, written, services.client)
     except FlowError as error:
         return _as_data("error", error.problems)
+    return _as_data("warning", flow.warnings)
 
 
 async def _test_functions(bench: Workbench, flow: Flow) -> None:
