@@ -24,7 +24,7 @@ from aiohttp import web
 
 import flowcall
 from flowcall.store.connection import connect
-from flowcall_cli.local_redis import LocalRedis
+from flowcall_cli.local.redis import LocalRedis
 
 WORKERS = 3
 CALLERS = 48

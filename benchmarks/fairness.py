@@ -13,7 +13,7 @@ from rq import Queue
 from benchmarks.support.contenders import GREET, Contender, expect_greeting, greet_call
 from benchmarks.support.figures import Figure
 from benchmarks.support.rig import Rig
-from flowcall_cli.local_worker import LocalWorker
+from flowcall_cli.local.worker import LocalWorker
 
 _KEY = "a key that both workers have"
 # Some tens of milliseconds of CPU: the clock stands still in a function, so it counts.

@@ -18,7 +18,7 @@ from benchmarks.support.rig import Rig
 from flowcall.settings import Settings
 from flowcall.store.connection import connect_async
 from flowcall.store.retention import trim_records
-from flowcall_cli.local_worker import LocalWorker
+from flowcall_cli.local.worker import LocalWorker
 
 
 def measure(rig: Rig) -> Iterator[Figure]:

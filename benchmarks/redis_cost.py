@@ -12,8 +12,8 @@ from benchmarks.support.contenders import greet_call
 from benchmarks.support.figures import Figure, milliseconds
 from benchmarks.support.redis_memory import expire_now, stored_bytes
 from benchmarks.support.rig import Rig
-from flowcall_cli.local_redis import LocalRedis
-from flowcall_cli.local_worker import LocalWorker
+from flowcall_cli.local.redis import LocalRedis
+from flowcall_cli.local.worker import LocalWorker
 
 
 def measure(rig: Rig) -> Iterator[Figure]:

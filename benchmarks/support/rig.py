@@ -15,8 +15,8 @@ from rq import Queue
 
 import flowcall
 from benchmarks.support.contenders import Contender
-from flowcall_cli.local_redis import LocalRedis
-from flowcall_cli.local_worker import LocalWorker, WorkerProcess
+from flowcall_cli.local.redis import LocalRedis
+from flowcall_cli.local.worker import LocalWorker, WorkerProcess
 
 OURS, SIMPLE, FORKING = "flowcall", "SimpleWorker", "forking Worker"
 # Imported rather than run, so that RQ finds the job's function already loaded.

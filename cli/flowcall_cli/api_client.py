@@ -15,7 +15,7 @@ import httpx2
 from flowcall.exceptions import ConfigurationError, FlowcallError
 from flowcall.settings import load_settings
 from flowcall_cli.arguments import UsageError
-from flowcall_cli.dev_marker import dev_key, find_dev
+from flowcall_cli.dev.marker import dev_key, find_dev
 
 _TIMEOUT = httpx2.Timeout(180, connect=10)  # publishing waits for the saved tests
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -189,7 +189,7 @@ def _local(stack: ExitStack) -> Api:
             else "No deployment to ask. Set FLOWCALL_URL and FLOWCALL_API_KEY, or "
             "FLOWCALL_REDIS_URL and FLOWCALL_KEY, or start `flowcall dev`."
         )
-    from flowcall_cli.local_api import private_api
+    from flowcall_cli.local.api import private_api
 
     url, key = stack.enter_context(private_api(settings))
     return Api(url, key, name="the deployment at FLOWCALL_REDIS_URL")

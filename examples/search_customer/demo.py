@@ -7,9 +7,9 @@ from pathlib import Path
 from crm import FUNCTION, running_crm
 
 import flowcall
-from flowcall_cli.local_redis import LocalRedis
-from flowcall_cli.local_worker import LocalWorker
-from flowcall_cli.results import print_result
+from flowcall_cli.local.redis import LocalRedis
+from flowcall_cli.local.worker import LocalWorker
+from flowcall_cli.views.results import print_result
 
 
 def main() -> int:

@@ -12,7 +12,7 @@ import redis
 from rq.command import send_shutdown_command
 
 import flowcall
-from flowcall_cli.local_redis import LocalRedis, free_port
+from flowcall_cli.local.redis import LocalRedis, free_port
 from tests.support.queue import deploy, inline
 from tests.support.upstream import Answer
 from tests.support.waiting import wait_for

@@ -146,7 +146,7 @@ class Deployment:
 
 @contextmanager
 def deploy(folder, **redis_options):
-    from flowcall_cli.local_redis import LocalRedis
+    from flowcall_cli.local.redis import LocalRedis
 
     with LocalRedis(Path(folder, "redis"), **redis_options) as server:
         deployment = Deployment(server, folder)

@@ -42,8 +42,8 @@ def command(
     from flowcall.jobs.client import Client
     from flowcall.settings import load_settings
     from flowcall.store.connection import connect, translating_errors
-    from flowcall_cli.dev_marker import on_dev
-    from flowcall_cli.results import finish_with
+    from flowcall_cli.dev.marker import on_dev
+    from flowcall_cli.views.results import finish_with
 
     # An id has neither a dot nor a slash, so what a name means never depends on the folder.
     is_file = "." in function or "/" in function

@@ -7,8 +7,8 @@ def command(
 ) -> None:
     """List who changed what, and when."""
     from flowcall_cli.api_client import connect
-    from flowcall_cli.change_view import print_changes
     from flowcall_cli.times import describe_period, parse_period
+    from flowcall_cli.views.changes import print_changes
 
     start, end = parse_period(since, until)
     with connect() as api:

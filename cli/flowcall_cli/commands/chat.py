@@ -27,10 +27,10 @@ def command(
     """
     from flowcall.logs import configure_logging
     from flowcall.settings import load_settings
-    from flowcall_cli.chat_session import chat_session
-    from flowcall_cli.chat_views import talk_in_json, talk_in_terminal
-    from flowcall_cli.data_folder import with_local_key
-    from flowcall_cli.flow_file import open_flow
+    from flowcall_cli.chat.session import chat_session
+    from flowcall_cli.chat.views import talk_in_json, talk_in_terminal
+    from flowcall_cli.local.data_folder import with_local_key
+    from flowcall_cli.project.flow_file import open_flow
 
     flow = open_flow(file)
     if static is not None:

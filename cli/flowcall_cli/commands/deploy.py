@@ -28,10 +28,16 @@ def command(
     from flowcall.logs import configure_logging
     from flowcall.settings import load_settings
     from flowcall_cli.api_client import connect
-    from flowcall_cli.deployables import deployables, published_definition
-    from flowcall_cli.deploying import failing_paths, over_flows, read_static, report, roll_out
-    from flowcall_cli.discovery import discover
-    from flowcall_cli.suite_reports import print_passed_over, print_suites
+    from flowcall_cli.project.deployables import deployables, published_definition
+    from flowcall_cli.project.deploying import (
+        failing_paths,
+        over_flows,
+        read_static,
+        report,
+        roll_out,
+    )
+    from flowcall_cli.project.discovery import discover
+    from flowcall_cli.views.suites import print_passed_over, print_suites
 
     def published(reference: str) -> Any:
         with connect() as api:  # only now, since a broken file is reported without a deployment

@@ -13,7 +13,7 @@ from flowcall_cli.terminal import say
 
 if TYPE_CHECKING:
     from flowcall_cli.api_client import Api
-    from flowcall_cli.dev_stack import DevStack
+    from flowcall_cli.dev.stack import DevStack
 
 
 def command(
@@ -38,8 +38,8 @@ def command(
     """
     from flowcall.settings import load_settings
     from flowcall_cli.api_client import Api
-    from flowcall_cli.dev_loader import DevLoader
-    from flowcall_cli.dev_stack import dev_stack
+    from flowcall_cli.dev.loader import DevLoader
+    from flowcall_cli.dev.stack import dev_stack
 
     for path in (folder, static):
         if path and not path.exists():
@@ -84,7 +84,7 @@ def _stop_on_signals() -> None:
 
 
 def _introduce(stack: "DevStack") -> None:
-    from flowcall_cli.deploying import report
+    from flowcall_cli.project.deploying import report
 
     report("console", f"{stack.url}/", "bold")
     report("API", stack.url, "bold")
@@ -99,9 +99,9 @@ def _introduce(stack: "DevStack") -> None:
 
 def _print_jobs(api: "Api", ready: threading.Event) -> None:
     from flowcall.store.record_models import JobSummary
-    from flowcall_cli.deploying import report
-    from flowcall_cli.job_views import job_row
+    from flowcall_cli.project.deploying import report
     from flowcall_cli.tailing import follow
+    from flowcall_cli.views.jobs import job_row
 
     try:
         # The client is closed under it when dev stops.

@@ -20,7 +20,7 @@ def command(
     from flowcall.logs import configure_logging
     from flowcall.settings import load_settings
     from flowcall_cli.checkup import examine
-    from flowcall_cli.dev_marker import on_dev
+    from flowcall_cli.dev.marker import on_dev
 
     settings = on_dev(load_settings())
     configure_logging(settings)

@@ -46,7 +46,7 @@ def command(
         raise UsageError("Give a function's file, as in `flowcall run greet.yaml`, or --calls.")
 
     from flowcall.files import load_function
-    from flowcall_cli.results import finish_with
+    from flowcall_cli.views.results import finish_with
 
     loaded = load_function(file)
     call = {"function": loaded.definition, **read_inputs(parameters, context, static)}
@@ -61,7 +61,7 @@ def command(
 
 def _ask(paused: "Result") -> dict[str, object]:
     """Shows the reply, and gives what to resume with."""
-    from flowcall_cli.results import json_text, labelled, print_result
+    from flowcall_cli.views.results import json_text, labelled, print_result
 
     assert paused.reply
     print_result(paused)
@@ -78,7 +78,7 @@ def _local_runner() -> "Runner":
     from flowcall.logs import configure_logging
     from flowcall.runtime.runner import Runner
     from flowcall.settings import load_settings
-    from flowcall_cli.data_folder import with_local_key
+    from flowcall_cli.local.data_folder import with_local_key
 
     settings = with_local_key(load_settings())
     configure_logging(settings)

@@ -10,7 +10,7 @@ from flowcall_cli.arguments import UsageError
 from flowcall_cli.terminal import console, print_error
 
 if TYPE_CHECKING:
-    from flowcall_cli.discovery import Found
+    from flowcall_cli.project.discovery import Found
 
 
 def command(
@@ -27,7 +27,7 @@ def command(
 
     Exits with 1 if a test fails, and 2 if a definition is broken or there is no test.
     """
-    from flowcall_cli.discovery import discover
+    from flowcall_cli.project.discovery import discover
 
     paths = paths or [Path()]
     found = discover(paths)
@@ -41,8 +41,8 @@ def command(
 def _run(found: "Found", paths: list[Path], junit: Path | None) -> int:
     from flowcall.logs import configure_logging
     from flowcall.settings import load_settings
-    from flowcall_cli.suite_reports import print_passed_over, print_suites, tally, write_junit
-    from flowcall_cli.testing import run_suites
+    from flowcall_cli.project.testing import run_suites
+    from flowcall_cli.views.suites import print_passed_over, print_suites, tally, write_junit
 
     settings = load_settings()
     configure_logging(settings, errors_only=True)
@@ -62,8 +62,8 @@ def _run(found: "Found", paths: list[Path], junit: Path | None) -> int:
 
 
 def _watch(paths: list[Path], junit: Path | None) -> None:
-    from flowcall_cli.discovery import discover
-    from flowcall_cli.watching import Watcher
+    from flowcall_cli.project.discovery import discover
+    from flowcall_cli.project.watching import Watcher
 
     watcher = Watcher(paths)
     while True:

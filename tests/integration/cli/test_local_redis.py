@@ -5,7 +5,7 @@ import pytest
 from redis import Redis
 
 from flowcall.exceptions import ConfigurationError, RedisUnavailableError
-from flowcall_cli.local_redis import LocalRedis
+from flowcall_cli.local.redis import LocalRedis
 
 
 @pytest.mark.parametrize("name", ["a b#?", "long" * 40])

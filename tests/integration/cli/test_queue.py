@@ -7,8 +7,8 @@ import signal
 import pytest
 from redis import Redis
 
-from flowcall_cli.local_redis import LocalRedis
-from flowcall_cli.local_worker import LocalWorker
+from flowcall_cli.local.redis import LocalRedis
+from flowcall_cli.local.worker import LocalWorker
 from tests.support.command_line import only_line
 
 KEY = "k" * 32

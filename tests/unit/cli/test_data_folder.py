@@ -4,7 +4,7 @@ import pytest
 
 from flowcall.exceptions import ConfigurationError
 from flowcall.settings import Settings
-from flowcall_cli.data_folder import kept_secret, with_local_key
+from flowcall_cli.local.data_folder import kept_secret, with_local_key
 
 
 def test_commands_that_start_together_agree_on_one_private_key(tmp_path):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from flowcall.contract.definition import parse_definition
 from flowcall.contract.result import Result
 from flowcall.files import FunctionFile, SourcePlace
-from flowcall_cli.results import print_result
 from flowcall_cli.terminal import one_line, printable
+from flowcall_cli.views.results import print_result
 
 LOUD = "[bold red]x[/] :smile: \x1b[2J\x9b0m\r\u202e"
 QUIET = "[bold red]x[/] :smile: \\u001b[2J\\u009b0m"

@@ -1,5 +1,5 @@
 from flowcall_cli.arguments import AsJson, Limit
-from flowcall_cli.job_filters import Filters, with_filters
+from flowcall_cli.commands.jobs.filters import Filters, with_filters
 from flowcall_cli.terminal import print_json, say
 
 
@@ -8,8 +8,8 @@ def command(filters: Filters, limit: Limit = 30, as_json: AsJson = False) -> Non
     """List the latest jobs that match every filter, the newest last."""
     from flowcall.store.record_models import JobSummary
     from flowcall_cli.api_client import connect
-    from flowcall_cli.job_views import job_row, job_table
     from flowcall_cli.times import describe_period, parse_period
+    from flowcall_cli.views.jobs import job_row, job_table
 
     query = filters.query()
     since, until = parse_period(filters.since, filters.until)

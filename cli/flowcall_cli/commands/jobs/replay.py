@@ -34,8 +34,8 @@ def command(
     from flowcall.files import load_function
     from flowcall.store.record_models import JobRecord
     from flowcall_cli.api_client import connect, segment
-    from flowcall_cli.job_views import print_replay
-    from flowcall_cli.saving_tests import add_test
+    from flowcall_cli.project.saving_tests import add_test
+    from flowcall_cli.views.jobs import print_replay
 
     if (version is not None) + draft + (file is not None) > 1:
         raise UsageError("Give only one of --version, --draft and --file.")

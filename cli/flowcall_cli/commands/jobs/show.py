@@ -6,7 +6,7 @@ def command(job_id: JobId, as_json: AsJson = False) -> None:
     """Show a job: its inputs, requests, logs, and the line that failed."""
     from flowcall.store.record_models import JobRecord
     from flowcall_cli.api_client import connect, segment
-    from flowcall_cli.job_views import print_job
+    from flowcall_cli.views.jobs import print_job
 
     with connect() as api:
         job = api.get(f"/v1/jobs/{segment(job_id)}/record")

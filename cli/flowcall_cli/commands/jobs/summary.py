@@ -1,5 +1,5 @@
 from flowcall_cli.arguments import AsJson
-from flowcall_cli.job_filters import Filters, with_filters
+from flowcall_cli.commands.jobs.filters import Filters, with_filters
 from flowcall_cli.terminal import print_json
 
 _BUCKETS = 8
@@ -15,9 +15,9 @@ def command(filters: Filters, as_json: AsJson = False) -> None:
     from flowcall.store.overview import Overview
     from flowcall.store.record_models import JobSummary, Summary
     from flowcall_cli.api_client import connect
-    from flowcall_cli.change_view import print_likely_causes
-    from flowcall_cli.summary_view import print_latest_failure, print_queues, print_summary
     from flowcall_cli.times import describe_period, parse_period
+    from flowcall_cli.views.changes import print_likely_causes
+    from flowcall_cli.views.summary import print_latest_failure, print_queues, print_summary
 
     is_narrow = filters.until or filters.conversation or filters.tag
     since, until = parse_period(filters.since or (None if is_narrow else "1h"), filters.until)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from flowcall_cli.arguments import AsJson
-from flowcall_cli.job_filters import Filters, with_filters
+from flowcall_cli.commands.jobs.filters import Filters, with_filters
 from flowcall_cli.terminal import print_error, print_json
 
 
@@ -19,9 +19,9 @@ def command(
     """Print jobs as they end, until Ctrl-C."""
     from flowcall.store.record_models import JobSummary
     from flowcall_cli.api_client import connect
-    from flowcall_cli.job_views import job_row, job_table
     from flowcall_cli.tailing import follow
     from flowcall_cli.times import parse_period
+    from flowcall_cli.views.jobs import job_row, job_table
 
     query = {**filters.query(), "since": parse_period(filters.since, None)[0]}
     with contextlib.suppress(KeyboardInterrupt), connect() as api:

@@ -10,10 +10,10 @@ from rich.text import Text
 
 from flowcall.contract.wording import list_some
 from flowcall.exceptions import FileError
-from flowcall_cli.discovery import Broken, Found
-from flowcall_cli.results import failure_text, labelled, log_text
+from flowcall_cli.project.discovery import Broken, Found
+from flowcall_cli.project.testing import Case, Suite
 from flowcall_cli.terminal import console, count, one_line, plain, printable
-from flowcall_cli.testing import Case, Suite
+from flowcall_cli.views.results import failure_text, labelled, log_text
 
 
 def print_suites(suites: Sequence[Suite], broken: Sequence[Broken]) -> None:

@@ -8,7 +8,9 @@ from rich.text import Text
 from flowcall.contract.result import FunctionRef, Result
 from flowcall.files import FunctionFile
 from flowcall.store.record_models import JobRecord, JobRequest, JobSummary
-from flowcall_cli.results import (
+from flowcall_cli.terminal import count, one_line, plain
+from flowcall_cli.times import clock, duration, in_full, zone
+from flowcall_cli.views.results import (
     Row,
     failure_text,
     json_text,
@@ -16,9 +18,7 @@ from flowcall_cli.results import (
     print_rows,
     status_style,
 )
-from flowcall_cli.tables import Cell, Table
-from flowcall_cli.terminal import count, one_line, plain
-from flowcall_cli.times import clock, duration, in_full, zone
+from flowcall_cli.views.tables import Cell, Table
 
 _BAR_WIDTH = 16
 _LONGEST_DETAIL = 200

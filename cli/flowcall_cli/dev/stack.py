@@ -12,11 +12,11 @@ import psutil
 from flowcall.exceptions import FlowcallError
 from flowcall.settings import Settings
 from flowcall_api.auth import ApiKeys, Caller
-from flowcall_cli.data_folder import with_local_key
-from flowcall_cli.dev_marker import announce, dev_folder, dev_key, only_dev
-from flowcall_cli.local_api import local_api
-from flowcall_cli.local_redis import LocalRedis
-from flowcall_cli.local_worker import WORKER_COMMAND, WorkerProcess
+from flowcall_cli.dev.marker import announce, dev_folder, dev_key, only_dev
+from flowcall_cli.local.api import local_api
+from flowcall_cli.local.data_folder import with_local_key
+from flowcall_cli.local.redis import LocalRedis
+from flowcall_cli.local.worker import WORKER_COMMAND, WorkerProcess
 
 
 @dataclass(frozen=True)

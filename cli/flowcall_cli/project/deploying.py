@@ -10,12 +10,12 @@ from flowcall.exceptions import FlowcallError
 from flowcall.files import read_document
 from flowcall.settings import Settings
 from flowcall_cli.api_client import Api
-from flowcall_cli.deployables import Deployable
-from flowcall_cli.discovery import Found, FoundFlow
-from flowcall_cli.results import labelled
-from flowcall_cli.suite_reports import print_suites
+from flowcall_cli.project.deployables import Deployable
+from flowcall_cli.project.discovery import Found, FoundFlow
+from flowcall_cli.project.testing import files_of, run_suites
 from flowcall_cli.terminal import console, one_line, plain
-from flowcall_cli.testing import files_of, run_suites
+from flowcall_cli.views.results import labelled
+from flowcall_cli.views.suites import print_suites
 
 Static = Mapping[str, Mapping[str, Any]]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from flowcall.store.changes import Change
 from flowcall.store.record_models import Summary
-from flowcall_cli.tables import Cell, Table
 from flowcall_cli.terminal import say
 from flowcall_cli.times import clock, zone
+from flowcall_cli.views.tables import Cell, Table
 
 _MOST_WITHIN = 8
 _MOST_BEFORE = 5

@@ -6,11 +6,18 @@ from pathlib import Path
 from flowcall.exceptions import FlowcallError
 from flowcall.settings import Settings
 from flowcall_cli.api_client import Api
-from flowcall_cli.deployables import deployables, published_definition
-from flowcall_cli.deploying import Static, failing_paths, over_flows, read_static, report, roll_out
-from flowcall_cli.discovery import discover
-from flowcall_cli.suite_reports import print_passed_over, print_suites
-from flowcall_cli.watching import Watcher
+from flowcall_cli.project.deployables import deployables, published_definition
+from flowcall_cli.project.deploying import (
+    Static,
+    failing_paths,
+    over_flows,
+    read_static,
+    report,
+    roll_out,
+)
+from flowcall_cli.project.discovery import discover
+from flowcall_cli.project.watching import Watcher
+from flowcall_cli.views.suites import print_passed_over, print_suites
 
 
 class DevLoader:

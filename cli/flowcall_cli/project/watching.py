@@ -6,7 +6,7 @@ from pathlib import Path
 
 import watchfiles
 
-from flowcall_cli.discovery import Found, is_searched
+from flowcall_cli.project.discovery import Found, is_searched
 
 _SUFFIXES = ("", ".json", ".yaml", ".yml", ".js", ".mjs", ".cjs", ".ts", ".mts")  # "": a folder
 _TICK_MS = 500

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from flowcall.contract.result import FunctionRef
 from flowcall.store.overview import QueueState
 from flowcall.store.record_models import JobSummary, Latency, Occurrences, Summary
-from flowcall_cli.job_views import function_name, upstream_style
-from flowcall_cli.tables import Cell, Table
 from flowcall_cli.terminal import count, say
 from flowcall_cli.times import clock, duration
+from flowcall_cli.views.jobs import function_name, upstream_style
+from flowcall_cli.views.tables import Cell, Table
 
 _MOST_ROWS = 10
 _BAR_WIDTH = 30

@@ -8,9 +8,9 @@ from typing import Any
 
 from flowcall.contract.json_text import read_json
 from flowcall.exceptions import ConflictError, FlowcallError, NotFoundError
-from flowcall_cli.chat_session import Chat
-from flowcall_cli.results import Row, json_text, log_text, print_rows
+from flowcall_cli.chat.session import Chat
 from flowcall_cli.terminal import plain, print_error, print_json, say
+from flowcall_cli.views.results import Row, json_text, log_text, print_rows
 from flowcall_engine import Answer, StepError
 
 _CODES = {StepError: "invalid_step", NotFoundError: "not_found", ConflictError: "conflict"}

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from flowcall.contract.definition import Definition, parse_definition
 from flowcall_cli.api_client import Api
-from flowcall_cli.discovery import Found, FoundFlow, FoundFunction
+from flowcall_cli.project.discovery import Found, FoundFlow, FoundFunction
 
 
 class Deployable(Protocol):

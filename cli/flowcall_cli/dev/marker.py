@@ -12,7 +12,7 @@ from typing import IO
 
 from flowcall.exceptions import ConfigurationError, FlowcallError
 from flowcall.settings import Settings
-from flowcall_cli.data_folder import data_folder, kept_secret, with_local_key
+from flowcall_cli.local.data_folder import data_folder, kept_secret, with_local_key
 
 _FORMAT = 1
 

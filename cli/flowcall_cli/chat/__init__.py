@@ -1,0 +1,1 @@
+"""The conversation of `flowcall chat`, and its two faces."""

@@ -1,0 +1,1 @@
+"""An author's folder of functions and flows: finding, testing, watching and deploying them."""
