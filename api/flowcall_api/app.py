@@ -1,8 +1,6 @@
 """The ASGI application."""
 
-import getpass
 import pkgutil
-import secrets
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
@@ -18,7 +16,7 @@ from starlette.exceptions import HTTPException
 
 from flowcall.settings import Settings
 from flowcall_api import routes
-from flowcall_api.auth import ApiKeys, Caller
+from flowcall_api.auth import ApiKeys
 from flowcall_api.edge import Edge
 from flowcall_api.metrics import RequestMetrics
 from flowcall_api.openapi import describe
@@ -57,16 +55,6 @@ def create_app(settings: Settings, keys: ApiKeys | None = None, *, timers: bool 
         app.include_router(module.router)
     app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
     return app
-
-
-def local_admin() -> tuple[ApiKeys, str]:
-    """A key for a command that runs the app for itself. The change log names the user."""
-    key = secrets.token_hex(24)
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user need have no name
-        user = "unknown"
-    return ApiKeys({key: Caller("admin", f"local:{user}")}), key
 
 
 @asynccontextmanager

@@ -34,7 +34,7 @@ def _agree(name: str, one: T | None, other: T | None) -> T | None:
 def _read_time(text: str) -> datetime:
     with contextlib.suppress(ValueError, OverflowError):
         if _AGO.fullmatch(text):
-            return datetime.now(UTC) - timedelta(seconds=float(str(parse_duration(text))))
+            return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
         moment = datetime.fromisoformat(_LOST_PLUS.sub(r"\1+\2", text.upper()))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     raise ValueError("must be a time such as 2026-03-01T02:10:00Z, or how long ago, such as 15m")

@@ -24,7 +24,6 @@ class Workbench:
         self.functions = services.functions
         self.drafts = DraftStore(services.redis)
         self.secrets = StaticSecrets(services.redis)
-        self.changes = services.changes
         self.tasks = TaskClient(
             services.client, services.redis, services.keyring, services.settings
         )

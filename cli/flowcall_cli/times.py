@@ -18,7 +18,7 @@ def parse_time(flag: str, given: str, now: datetime) -> datetime:
             return _most_recent(clock, now)
         if text and not _AGO.sub("", text).strip():
             parts = (parse_duration("".join(part)) for part in _AGO.findall(text))
-            return now - timedelta(seconds=sum(float(str(seconds)) for seconds in parts))
+            return now - timedelta(seconds=sum(parts))
         if "-" in text:
             return datetime.fromisoformat(re.sub(" ?UTC$", "Z", text.upper())).astimezone(UTC)
     except (ValueError, OverflowError):

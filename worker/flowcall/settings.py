@@ -12,14 +12,16 @@ from flowcall.exceptions import ConfigurationError
 _SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def parse_duration(value: object) -> object:
+def parse_duration(text: str) -> float:
     """Turns `90`, `90s`, `15m`, `12h` or `7d` into seconds."""
-    if not isinstance(value, str):
-        return value
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhd]?)", value.strip().lower())
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhd]?)", text.strip().lower())
     if match is None:
         raise ValueError("write a number and a unit, such as 90s, 15m, 12h or 7d")
     return float(match[1]) * _SECONDS_PER_UNIT[match[2]]
+
+
+def _read_duration(value: object) -> object:
+    return parse_duration(value) if isinstance(value, str) else value
 
 
 def _split_commas(value: object) -> object:
@@ -28,7 +30,7 @@ def _split_commas(value: object) -> object:
     return value
 
 
-Seconds = Annotated[float, BeforeValidator(parse_duration), Field(gt=0)]
+Seconds = Annotated[float, BeforeValidator(_read_duration), Field(gt=0)]
 Positive = Annotated[int, Field(gt=0)]
 CommaSeparated = BeforeValidator(_split_commas)
 

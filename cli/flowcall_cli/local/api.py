@@ -1,5 +1,7 @@
 """The HTTP API in a thread of this process."""
 
+import getpass
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,8 +10,7 @@ from anyio.from_thread import start_blocking_portal
 from flowcall.logs import configure_logging
 from flowcall.settings import Settings
 from flowcall.store.connection import connect, translating_errors
-from flowcall_api.app import local_admin
-from flowcall_api.auth import ApiKeys
+from flowcall_api.auth import ApiKeys, Caller
 from flowcall_api.server import DEFAULT_HOST, serving
 
 
@@ -38,7 +39,16 @@ def private_api(settings: Settings) -> Iterator[tuple[str, str]]:
     """For one command that holds the deployment's Redis and key: a URL and a one-off key."""
     with translating_errors(settings.redis_url), connect(settings.redis_url) as connection:
         connection.ping()
-    keys, key = local_admin()
+    key = secrets.token_hex(24)
+    keys = ApiKeys({key: Caller("admin", f"local:{_user()}")})
     # A passing command must not take callers' conversations over, with its own settings.
     with local_api(settings, keys, timers=False) as url:
         yield url, key
+
+
+def _user() -> str:
+    """For the change log."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user need have no name
+        return "unknown"

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from flowcall.contract.result import FunctionRef, Result
+from flowcall.contract.result import Result
 from flowcall.files import FunctionFile
 from flowcall.store.record_models import JobRecord, JobRequest, JobSummary
 from flowcall_cli.terminal import count, one_line, plain
@@ -13,6 +13,7 @@ from flowcall_cli.times import clock, duration, in_full, zone
 from flowcall_cli.views.results import (
     Row,
     failure_text,
+    function_name,
     json_text,
     outcome_rows,
     print_rows,
@@ -22,12 +23,6 @@ from flowcall_cli.views.tables import Cell, Table
 
 _BAR_WIDTH = 16
 _LONGEST_DETAIL = 200
-
-
-def function_name(function: FunctionRef | None) -> str:
-    if function is None:
-        return "-"
-    return function.id if function.version is None else f"{function.id}@{function.version}"
 
 
 def upstream_style(status: str) -> str:

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.highlighter import JSONHighlighter
 from rich.text import Text
 
-from flowcall.contract.result import Failure, LogLine, Result
+from flowcall.contract.result import Failure, FunctionRef, LogLine, Result
 from flowcall.files import FunctionFile
 from flowcall_cli.terminal import console, plain, print_json, printable
 
@@ -44,6 +44,12 @@ def print_rows(rows: Iterable[Row]) -> None:
         print(text.plain)
     else:
         console().print(text)
+
+
+def function_name(function: FunctionRef | None) -> str:
+    if function is None:
+        return "-"
+    return function.id if function.version is None else f"{function.id}@{function.version}"
 
 
 def status_style(status: str) -> str:
@@ -96,9 +102,7 @@ def outcome_rows(result: Result) -> Iterator[Row]:
 
 
 def _headline(result: Result) -> str:
-    name = result.function.id if result.function else "call"
-    if result.function and result.function.version is not None:
-        name += f"@{result.function.version}"
+    name = function_name(result.function) if result.function else "call"
     queued_ms = round(result.timing.queued_ms)
     queued = f", after {queued_ms} ms queued" if queued_ms else ""
     return f"{name} in {result.timing.run_ms:.0f} ms{queued}"

@@ -8,7 +8,8 @@ from flowcall.store.overview import QueueState
 from flowcall.store.record_models import JobSummary, Latency, Occurrences, Summary
 from flowcall_cli.terminal import count, say
 from flowcall_cli.times import clock, duration
-from flowcall_cli.views.jobs import function_name, upstream_style
+from flowcall_cli.views.jobs import upstream_style
+from flowcall_cli.views.results import function_name
 from flowcall_cli.views.tables import Cell, Table
 
 _MOST_ROWS = 10

@@ -23,23 +23,20 @@ class Table:
         self._output = console()
 
     def print(self, rows: Sequence[Sequence[Cell]]) -> None:
-        self.fit([self._headings, *rows])
-        self.print_headings()
+        self._fit([self._headings, *rows])
+        self.print_row([(heading, "dim") for heading in self._headings])
         for row in rows:
             self.print_row(row)
 
-    def fit(self, rows: Sequence[Sequence[Cell]]) -> None:
+    def _fit(self, rows: Sequence[Sequence[Cell]]) -> None:
         for row in rows:
             for index, cell in enumerate(row):
                 width = cell_len(_text(cell).plain)
                 if width <= _WIDEST_PADDED:
                     self._widths[index] = max(self._widths[index], width)
 
-    def print_headings(self) -> None:
-        self.print_row([(heading, "dim") for heading in self._headings])
-
     def print_row(self, row: Sequence[Cell]) -> None:
-        self.fit([row])
+        self._fit([row])
         cells = [_text(cell) for cell in row]
         for cell, width, right in zip(cells, self._widths, self._right, strict=True):
             (cell.pad_left if right else cell.pad_right)(max(0, width - cell.cell_len))
