@@ -38,7 +38,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
     count = rig.size(1000, quick=20)
     rate = count / rig.worker.drain(count) / 2
-    times = uvloop.run(_at_a_steady_rate(rig, rate, 3 * count))
+    times = uvloop.run(_at_a_steady_rate(rig, rate, rig.size(round(15 * rate), quick=50)))
     tail = quantiles(times, n=100, method="inclusive")[-1]
     yield Figure("half load", rate, "calls/s")
     yield Figure("at half load, median", median(times), "ms")
