@@ -35,7 +35,7 @@ check: setup ## run the linters and type checkers
 
 test: check ## run every check and test; ARGS go to pytest
 	@scripts/tools.sh chromium
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
 test-model: setup $(MODEL) ## try the model helpers on a small real model (downloads 270 MB)
 	@scripts/tools.sh llama

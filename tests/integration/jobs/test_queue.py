@@ -229,7 +229,9 @@ def test_a_stock_worker_says_to_use_flowcall_worker(served):
     script = (
         "import redis, rq\n"
         f"connection = redis.Redis.from_url({served.url!r})\n"
-        f"rq.SimpleWorker({queue.name!r}, connection=connection, serializer='json').work(burst=True)"
+        f"worker = rq.SimpleWorker({queue.name!r}, connection=connection, serializer='json')\n"
+        "worker.subscribe = lambda: None  # stopping RQ's listener can take it a minute\n"
+        "worker.work(burst=True)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
     assert job.latest_result().type == rq.results.Result.Type.FAILED
