@@ -1,4 +1,4 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -13,8 +13,19 @@ def chromium():
 
 
 @pytest.fixture
-def visits(api, chromium):
+def visits_to(chromium):
     """The test fails on any error in the browser's console, or request to another host."""
-    with closing(Visits(chromium, api.url)) as opened:
-        yield opened
-    assert opened.complaints == []
+    made = []
+    with ExitStack() as stack:
+
+        def visit(url):
+            made.append(stack.enter_context(closing(Visits(chromium, url))))
+            return made[-1]
+
+        yield visit
+    assert [complaint for each in made for complaint in each.complaints] == []
+
+
+@pytest.fixture
+def visits(api, visits_to):
+    return visits_to(api.url)

@@ -20,7 +20,8 @@ from tests.console.flow_pages import (
     tab,
 )
 from tests.support.authoring import Function, new_id
-from tests.support.http import ok
+from tests.support.http import ok, serve_api
+from tests.support.model import tool_call
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 TWO_STATES = {
@@ -61,9 +62,10 @@ def test_a_function_added_to_a_state_moves_the_conversation_with_its_event(api, 
         emittedContextAdditions={"properties": {"said": {"type": "string"}}},
         emittedEvents=["Found"],
     )
+    flow_id = new_id("flow")
     page = visits.open("author", "/flows")
     button(page, "Create").click()
-    confirm(page, "Create", Name=MARKUP, Id=new_id("flow"))
+    confirm(page, "Create", Name=MARKUP, Id=flow_id)
     button(page, "Add state").click()
     confirm(page, "Add", Name=MARKUP)
     field(page, "Scripted response").fill(f"Said {MARKUP}")
@@ -79,7 +81,7 @@ def test_a_function_added_to_a_state_moves_the_conversation_with_its_event(api, 
     expect(field(page, "Go to")).to_be_focused()
     field(page, "Go to").select_option(label=MARKUP)
 
-    button(page, "Save and start").click()
+    button(page, "Start").click()
     expect(current_state(page)).to_have_text("greeting")
     call(page, function, said=MARKUP)
     expect(current_state(page)).to_have_text(MARKUP)
@@ -92,6 +94,15 @@ def test_a_function_added_to_a_state_moves_the_conversation_with_its_event(api, 
     expect(region(page, "Event")).to_contain_text("Found")
     page.go_back()
     expect(current_state(page)).to_have_text(MARKUP)
+
+    def live_states():
+        return list(ok(api.author.get(f"/v1/flows/{flow_id}"))["definition"]["states"])
+
+    assert live_states() == ["greeting"]
+    button(page, "Save").click()
+    expect(page.get_by_text("v2 live")).to_be_visible()
+    assert live_states() == ["greeting", MARKUP]
+    expect(page.get_by_text("Restart to try your edits")).to_have_count(0)
 
 
 def test_secrets_are_set_and_answered_but_never_shown(api, visits):
@@ -121,7 +132,7 @@ def test_secrets_are_set_and_answered_but_never_shown(api, visits):
     field(page, "Find a function to add").fill(note)
     button(page, f"Add {note}").click()
 
-    button(page, "Save and start").click()
+    button(page, "Start").click()
     call(page, pay, pin="pin-8642")
     expect(field(page, "Secret answer")).to_have_attribute("type", "password")
     say(page, "4242-4242-4242-4242", "Secret answer")
@@ -214,8 +225,11 @@ def test_the_graph_works_by_keyboard_and_by_dragging_and_shows_mistakes(api, vis
     visits.expect_refusals(422)
     button(page, "Save").click()
     expect(page.get_by_role("alert")).to_contain_text("Nothing was saved: the flow has 1 mistake")
+    button(page, "Start").click()
+    expect(flow.test.get_by_role("alert")).to_contain_text("when.matches")
 
     button(page, "Undo").click()
+    expect(flow.test.get_by_role("alert")).to_have_count(0)
     expect(field(page, "Regular expression")).to_have_value("")
     field(page, "Regular expression").fill("back")
     field(page, "Priority").press_sequentially("-1.5")
@@ -279,3 +293,20 @@ def test_on_call_reads_a_flow_and_cannot_edit_it(api, visits):
     expect(field(page, "Thought")).to_be_disabled()
     for name in ("Add state", "Saved", "Test"):
         expect(button(page, name)).to_have_count(0)
+
+
+def test_a_model_plays_the_agent_on_the_unsaved_flow(api, visits_to, model):
+    function = published(api, "return { event: 'Found' }", emittedEvents=["Found"])
+    states = {"a": {"functions": [function], "transitions": [{"to": "b", "event": "Found"}]}}
+    model.script(tool_call(function), "I found it.")
+    with serve_api(api.deployment, **model.settings) as own:
+        flow = {"start": "a", "states": {**states, "b": {}}}
+        page = FlowPage(own, visits_to(own.url), flow).page
+        select(page, "b")
+        field(page, "Thought").fill("An unsaved thought.")
+        button(page, "Start").click()
+        say(page, "Find it")
+        expect(page.locator(".bubble")).to_have_text(["Find it", "I found it."])
+        expect(current_state(page)).to_have_text("b")
+        page.close()
+    assert "An unsaved thought." in json.dumps(model.requests[-1])

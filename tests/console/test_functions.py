@@ -84,6 +84,7 @@ def test_create_test_fix_an_error_publish_and_roll_back(api, visits, upstream):
     publish()
     expect(dialog).to_contain_text("these saved tests fail: finds Ada")
     page.keyboard.press("Escape")
+    expect(dialog).to_have_count(0)
     write_code(editor, source.replace("nmae", "id"))
     publish()
     expect(page.get_by_text("v2 live")).to_be_visible()
@@ -110,6 +111,7 @@ def test_declaring_completing_and_answering_replies(api, visits):
     page = visits.open("author", f"/functions/{function.id}")
 
     button(page, "Add a parameter").click()
+    expect(region(page, "Parameters").locator("input:focus")).to_be_visible()
     page.keyboard.type("city")
     field(page, "Required").check()
     # Other tests' functions may fill the buttons, but the key's field offers every name.

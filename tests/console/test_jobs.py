@@ -3,7 +3,8 @@
 from playwright.sync_api import expect
 
 from tests.console.browser import PHONE, button, field, overflows, region
-from tests.support.authoring import Function, new_id
+from tests.support.authoring import Function, new_id, written
+from tests.support.http import ok
 from tests.support.upstream import Answer
 
 CHARGE = """\
@@ -134,3 +135,25 @@ def test_dead_ends_say_what_to_do(visits):
     page.context.set_offline(False)
     button(region(page, "Job list"), "Try again").click()
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_older_jobs_follow_on_and_an_inline_one_is_replayed(api, visits):
+    conversation, function = new_id("conversation"), written("return {}", id=new_id())
+    call = {"function": function, "conversationId": conversation}
+    oldest, *_ = (ok(api.engine.post("/v1/calls", json=call))["id"] for _ in range(51))
+    page = visits.open("oncall", f"/jobs?conversation={conversation}")
+    dialog, rows = page.get_by_role("dialog"), region(page, "Job list").get_by_role("listitem")
+    expect(rows).to_have_count(50)
+    button(page, "Show older jobs").click()
+    expect(rows).to_have_count(51)
+    expect(button(page, "Show older jobs")).to_have_count(0)
+    rows.last.get_by_role("link").click()
+    expect(region(page, "Details")).to_contain_text(oldest)
+
+    button(page, "Save as test").click()
+    expect(dialog).to_contain_text("It ended as the job did.")
+    field(dialog, "Test name").fill("does nothing")
+    button(dialog, "Make the test").click()
+    expect(dialog).to_contain_text('"name": "does nothing"')
+    button(dialog, "Done").click()
+    expect(button(page, "Save as test")).to_be_focused()

@@ -47,6 +47,14 @@ interface Options {
   key?: string;
 }
 
+const unreachable =
+  (signal?: AbortSignal) =>
+  (error: unknown): never => {
+    if (signal?.aborted) throw error;
+    const detail = "The API cannot be reached. Check your connection and that it is running.";
+    throw new ApiError(0, { detail, code: "unreachable" });
+  };
+
 export async function send(method: string, path: string, options: Options = {}) {
   const { body, signal, key } = options;
   const headers = new Headers({
@@ -55,11 +63,7 @@ export async function send(method: string, path: string, options: Options = {}) 
   });
   if (body !== undefined) headers.set("content-type", "application/json");
   const response = await fetch(path, { method, headers, signal, body: JSON.stringify(body) }).catch(
-    (error) => {
-      if (signal?.aborted) throw error;
-      const detail = "The API cannot be reached. Check your connection and that it is running.";
-      throw new ApiError(0, { detail, code: "unreachable" });
-    },
+    unreachable(signal),
   );
   if (response.ok) return response;
   if (response.status === 401 && !key) forgetKey("Your key is no longer accepted. Sign in again.");
@@ -71,7 +75,7 @@ export async function send(method: string, path: string, options: Options = {}) 
 }
 
 async function ask<T>(method: string, path: string, options?: Options): Promise<T> {
-  const text = await (await send(method, path, options)).text();
+  const text = await (await send(method, path, options)).text().catch(unreachable(options?.signal));
   return (text ? readJson(text) : undefined) as T;
 }
 

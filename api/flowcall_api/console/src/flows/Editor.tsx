@@ -4,6 +4,7 @@ import { api, hasStatus, url } from "../api/client";
 import { useAction } from "../api/hooks";
 import { isSame } from "../api/json";
 import { ConflictDialog } from "../code/ConflictDialog";
+import { DocumentMenu } from "../documents/DocumentMenu";
 import { go, linkHere, place } from "../shell/router";
 import { may } from "../shell/session";
 import { useDraft } from "../shell/useDraft";
@@ -15,10 +16,10 @@ import { PageHeader } from "../ui/Page";
 import { ErrorNote, Note } from "../ui/States";
 import { Segments } from "../ui/Tabs";
 import { toast } from "../ui/Toasts";
+import { CreateDialog } from "./CreateDialog";
 import { ConversationPane } from "./conversation/ConversationPane";
 import { useConversation } from "./conversation/useConversation";
 import { type Editing, useProblems, useUndo } from "./editing";
-import { FlowMenu } from "./FlowMenu";
 import { GraphPane } from "./graph/GraphPane";
 import { FlowInspector } from "./inspector/FlowInspector";
 import { StateInspector } from "./inspector/StateInspector";
@@ -64,16 +65,10 @@ export function Editor({ loaded }: { loaded: FlowDetail }) {
 
   const [failure, setFailure] = useState<{ error: Error; edits: unknown }>();
   const unsaved = [flow, draft.unfinished];
-  const attempt = async <T,>(work: () => Promise<T>) => {
+  const task = useAction(async (work: () => Promise<unknown>) => {
     setFailure(undefined);
-    try {
-      return await work();
-    } catch (error) {
-      setFailure({ error: explained(error as Error), edits: unsaved });
-      return null;
-    }
-  };
-  const task = useAction((work: () => Promise<unknown>) => attempt(work));
+    await work().catch((error) => setFailure({ error: explained(error), edits: unsaved }));
+  });
   const save = () => task.run(draft.save);
   useShortcut("Mod+s", save);
 
@@ -139,7 +134,18 @@ export function Editor({ loaded }: { loaded: FlowDetail }) {
           </Button>
         </>
       )}
-      <FlowMenu id={id} draft={draft} />
+      <DocumentMenu
+        kind="flow"
+        id={id}
+        draft={draft}
+        Create={CreateDialog}
+        loss={
+          <p>
+            No conversation can start with it any more. Those under way go on, and its functions and
+            static parameters stay.
+          </p>
+        }
+      />
     </>
   );
   const badges = (
@@ -194,9 +200,8 @@ export function Editor({ loaded }: { loaded: FlowDetail }) {
           <ConversationPane
             editing={editing}
             conversation={conversation}
-            saved={draft.base.etag}
             dirty={draft.dirty}
-            save={async () => (await attempt(draft.save))?.etag}
+            unfinished={raw.unfinished !== undefined}
           />
         )}
       </div>

@@ -31,7 +31,7 @@ export interface FlowDetail extends Pick<FlowSummary, "id" | "version" | "etag">
 }
 
 export interface Step {
-  start?: { flow: string; context: JsonObject };
+  start?: { flow: string; definition?: Flow; context: JsonObject };
   text?: string;
   call?: string;
   parameters?: unknown;

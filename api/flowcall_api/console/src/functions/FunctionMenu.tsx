@@ -1,25 +1,13 @@
-import {
-  Activity,
-  Ban,
-  CirclePlay,
-  CopyPlus,
-  Download,
-  Ellipsis,
-  Trash2,
-  Undo2,
-} from "lucide-preact";
+import { Ban, CirclePlay } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { api, url } from "../api/client";
-import { pretty } from "../api/json";
+import { useGet } from "../api/hooks";
 import type { FunctionDraft } from "../api/types";
-import { Diff } from "../code/Diff";
-import { go, link } from "../shell/router";
-import { may } from "../shell/session";
-import { dropEdits } from "../shell/unsaved";
+import { DocumentMenu } from "../documents/DocumentMenu";
+import type { FlowSummary } from "../flows/types";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
-import { download } from "../ui/download";
-import { Menu } from "../ui/Menu";
+import { Note } from "../ui/States";
 import { toast } from "../ui/Toasts";
 import { CreateDialog } from "./CreateDialog";
 import type { FunctionEdits } from "./Editor";
@@ -33,90 +21,65 @@ export interface FunctionProps {
 
 export function FunctionMenu({ stored, draft, refresh }: FunctionProps) {
   const { id, disabled } = stored;
-  const [open, setOpen] = useState<"switch" | "copy" | "discard" | "delete">();
-  const onClose = () => setOpen(undefined);
+  const [switching, setSwitching] = useState(false);
   const verb = disabled ? "Enable" : "Disable";
   const flip = async () => {
     await api.post(url`v1/functions/${id}/${verb.toLowerCase()}`);
     await refresh();
     toast(`${verb}d ${id}.`);
   };
-  const remove = async () => {
-    await api.delete(url`v1/functions/${id}`, { headers: { "if-match": draft.base.etag } });
-    dropEdits(`function.${id}`);
-    go(link("/functions"));
-    toast(`Deleted ${id}.`);
-  };
+  const loss =
+    stored.latest === null ? (
+      <p>It has never been published, so nothing of it stays.</p>
+    ) : (
+      <>
+        <p>
+          The draft is removed for good, and calls that name no version will fail. Its versions
+          stay, for <code>flowcall rollback</code>.
+        </p>
+        <UsedBy id={id} />
+      </>
+    );
   return (
     <>
-      <Menu icon={Ellipsis} label="More actions">
-        <a class="button quiet" href={link("/jobs", { function: id })}>
-          <Activity /> See its jobs
-        </a>
-        <Button
-          kind="quiet"
-          icon={Download}
-          onClick={() => download(`${id}.json`, `${pretty(draft.document)}\n`)}
-        >
-          Download as a file
-        </Button>
-        {may("author") && (
-          <Button kind="quiet" icon={CopyPlus} onClick={() => setOpen("copy")}>
-            Duplicate
-          </Button>
-        )}
-        {draft.dirty && (
-          <Button kind="quiet" icon={Undo2} onClick={() => setOpen("discard")}>
-            Discard unsaved edits
-          </Button>
-        )}
+      <DocumentMenu kind="function" id={id} draft={draft} Create={CreateDialog} loss={loss}>
         {stored.latest !== null && (
-          <Button kind="quiet" icon={disabled ? CirclePlay : Ban} onClick={() => setOpen("switch")}>
+          <Button
+            kind="quiet"
+            icon={disabled ? CirclePlay : Ban}
+            onClick={() => setSwitching(true)}
+          >
             {verb}
           </Button>
         )}
-        {may("author") && (
-          <Button kind="quiet" icon={Trash2} onClick={() => setOpen("delete")}>
-            Delete
-          </Button>
-        )}
-      </Menu>
-      {open === "copy" && <CreateDialog copyOf={draft.document} onClose={onClose} />}
-      {open === "switch" && (
+      </DocumentMenu>
+      {switching && (
         <Confirm
           title={`${verb} ${id}?`}
           verb={verb}
           danger={!disabled}
           action={flip}
-          onClose={onClose}
+          onClose={() => setSwitching(false)}
         >
           <p>
             {disabled
               ? "Calls will run it again at once."
               : "New calls of any version will fail at once, and agents will no longer be offered it."}
           </p>
-        </Confirm>
-      )}
-      {open === "discard" && (
-        <Confirm
-          title="Discard these edits?"
-          verb="Discard"
-          shape="wide"
-          danger
-          action={draft.discard}
-          onClose={onClose}
-        >
-          <Diff before={draft.base.document} after={draft.document} />
-        </Confirm>
-      )}
-      {open === "delete" && (
-        <Confirm title={`Delete ${id}?`} verb="Delete" danger action={remove} onClose={onClose}>
-          <p>
-            The draft is removed for good, and calls that name no version will fail. Its versions
-            stay, for <code>flowcall rollback</code>.
-          </p>
+          {!disabled && <UsedBy id={id} />}
         </Confirm>
       )}
     </>
+  );
+}
+
+function UsedBy({ id }: { id: string }) {
+  const flows = useGet<{ flows: FlowSummary[] }>("v1/flows").data?.flows ?? [];
+  const users = flows.filter(({ functions }) => functions.includes(id)).map((flow) => flow.id);
+  if (users.length === 0) return null;
+  return (
+    <Note tone="warn">
+      It is used by the live {users.length === 1 ? "flow" : "flows"} {users.join(", ")}.
+    </Note>
   );
 }

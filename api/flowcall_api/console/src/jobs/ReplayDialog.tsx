@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { api, url } from "../api/client";
 import { useAction, useGet, useLoad } from "../api/hooks";
-import type { Replayed, Version } from "../api/types";
+import type { FunctionSummary, Replayed, Version } from "../api/types";
 import { Outcome, Part, Status } from "../runs/Outcome";
 import { link } from "../shell/router";
 import { Button } from "../ui/Button";
@@ -21,7 +21,12 @@ interface Props {
 export function ReplayDialog({ job, forTest, onClose }: Props) {
   const path = url`v1/jobs/${job.id}/replay`;
   const functionId = job.function?.id ?? "";
-  const stored = useGet<{ versions: Version[] }>(url`v1/functions/${functionId}/versions`);
+  const list = useGet<{ functions: FunctionSummary[] }>("v1/functions");
+  // It may have been sent inline with the call, or deleted since.
+  const hasDraft = list.data?.functions.some(({ id }) => id === functionId);
+  const stored = useGet<{ versions: Version[] }>(
+    hasDraft ? url`v1/functions/${functionId}/versions` : null,
+  );
   const [target, setTarget] = useState("own");
   const on =
     target === "own" ? {} : target === "draft" ? { draft: true } : { version: Number(target) };
@@ -30,7 +35,7 @@ export function ReplayDialog({ job, forTest, onClose }: Props) {
   const [name, setName] = useState("");
   const [made, setMade] = useState<Replayed>();
   const save = useAction(async () =>
-    setMade(await api.post(path, { ...on, testName: name.trim(), save: true })),
+    setMade(await api.post(path, { ...on, testName: name.trim(), save: hasDraft !== false })),
   );
   const targets = (stored.data?.versions ?? [])
     .filter(({ version }) => version !== job.function?.version)
@@ -40,21 +45,31 @@ export function ReplayDialog({ job, forTest, onClose }: Props) {
     ]);
   if (stored.data) targets.unshift(["draft", "The draft"]);
 
-  if (made?.saved) {
+  if (made?.test && made.testProblems.length === 0) {
     const actions = (
       <>
-        <a class="button" href={link(url`/functions/${functionId}`)}>
-          Open the function
-        </a>
+        {made.saved && (
+          <a class="button" href={link(url`/functions/${functionId}`)}>
+            Open the function
+          </a>
+        )}
         <Button kind="primary" onClick={onClose}>
           Done
         </Button>
       </>
     );
     return (
-      <Dialog key="saved" title="Saved as a test" shape="wide" onClose={onClose} actions={actions}>
-        <Note tone="ok">
-          “{made.test?.name}” is in the draft of {functionId}, and runs before each publish.
+      <Dialog
+        key="saved"
+        title={made.saved ? "Saved as a test" : "The test"}
+        shape="wide"
+        onClose={onClose}
+        actions={actions}
+      >
+        <Note tone={made.saved ? "ok" : "accent"}>
+          {made.saved
+            ? `“${made.test.name}” is in the draft of ${functionId}, and runs before each publish.`
+            : "No draft of this function is stored here. Copy the test into the tests of its definition."}
         </Note>
         {made.testNotes.map((note) => (
           <Note key={note} tone="accent">
@@ -67,10 +82,10 @@ export function ReplayDialog({ job, forTest, onClose }: Props) {
   }
   const actions = (
     <>
-      <Button onClick={onClose}>Cancel</Button>
+      <Button onClick={onClose}>{naming ? "Cancel" : "Done"}</Button>
       {naming ? (
         <Button key="save" type="submit" kind="primary" busy={save.busy}>
-          Save test
+          {hasDraft === false ? "Make the test" : "Save test"}
         </Button>
       ) : (
         <Button key="name" kind="primary" onClick={() => setNaming(true)}>
@@ -106,12 +121,14 @@ export function ReplayDialog({ job, forTest, onClose }: Props) {
           </Field>
         )}
       </div>
-      {naming && !replay.stale && replay.data?.result.error && (
+      {naming && hasDraft && !replay.stale && replay.data?.result.error && (
         <Note tone="accent">
           The test will expect this failure. For a test of the fix, mend the draft and replay on
           that.
         </Note>
       )}
+      <ErrorNote error={list.error} retry={list.reload} />
+      <ErrorNote error={stored.error} retry={stored.reload} />
       <ErrorNote error={save.error} />
       {made && (
         <>

@@ -1,12 +1,11 @@
 import { History } from "lucide-preact";
-import { url, withQuery } from "../api/client";
+import { withQuery } from "../api/client";
 import { useGet, useMorePages } from "../api/hooks";
 import type { Change } from "../api/types";
-import { link } from "../shell/router";
 import { Time } from "../ui/format";
 import { Page } from "../ui/Page";
 import { Empty, Loaded, More } from "../ui/States";
-import { detailOf, isAboutFunction, verbOf } from "./changes";
+import { detailOf, linkToSubject, verbOf } from "./changes";
 
 export default function ChangesPage() {
   const first = useGet<{ changes: Change[]; next: string | null }>("v1/changes");
@@ -46,8 +45,8 @@ export default function ChangesPage() {
 }
 
 function Row({ change }: { change: Change }) {
-  const { at, who, subject, detail } = change;
-  const query = detail.version ? { tab: "versions", version: String(detail.version) } : {};
+  const { at, who, subject } = change;
+  const href = linkToSubject(change);
   const name = <code>{subject}</code>;
   return (
     <tr>
@@ -57,11 +56,7 @@ function Row({ change }: { change: Change }) {
       <td>
         <span class="row wrap baseline">
           {verbOf(change)}
-          {isAboutFunction(change) ? (
-            <a href={link(url`/functions/${subject}`, query)}>{name}</a>
-          ) : (
-            name
-          )}
+          {href ? <a href={href}>{name}</a> : name}
           <span class="muted">{detailOf(change)}</span>
           <code class="muted narrow-only">{who}</code>
         </span>

@@ -1,4 +1,6 @@
+import { url } from "../api/client";
 import type { Change } from "../api/types";
+import { link } from "../shell/router";
 
 const VERBS: Record<string, string> = {
   publish: "Published",
@@ -8,14 +10,22 @@ const VERBS: Record<string, string> = {
   delete: "Deleted",
   erase: "Erased",
   "save-flow": "Saved the flow",
+  "delete-flow": "Deleted the flow",
   "add-test": "Added a test to",
   "static-parameters": "Changed static parameters of",
 };
 
 export const verbOf = ({ action }: Change) => VERBS[action] ?? action;
 
-export const isAboutFunction = ({ action }: Change) =>
-  ["publish", "rollback", "disable", "enable", "add-test"].includes(action);
+/** The page of what was changed, if it has one. */
+export function linkToSubject({ action, subject, detail: { version } }: Change) {
+  if (action === "save-flow") return link(url`/flows/${subject}`);
+  if (!["publish", "rollback", "disable", "enable", "add-test"].includes(action)) return undefined;
+  return link(
+    url`/functions/${subject}`,
+    version ? { tab: "versions", version: `${version}` } : {},
+  );
+}
 
 export function detailOf({ detail }: Change): string {
   const { version, previous, names, ...rest } = detail;

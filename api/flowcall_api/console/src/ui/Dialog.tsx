@@ -19,14 +19,23 @@ interface Props {
   children: ComponentChildren;
 }
 
+/** The opener of a dialog that has just gone, for one that takes its place. */
+let inherited: HTMLElement | null = null;
+
 /** Open for as long as it is rendered. The focus then goes back to where it was. */
 export function Dialog({ title, onClose, onSubmit, actions, shape, keepOpen, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => {
-    const opener = document.activeElement as HTMLElement | null;
+    const opener = inherited ?? (document.activeElement as HTMLElement | null);
     dialog.current?.showModal();
-    return () => queueMicrotask(() => opener?.focus());
+    return () => {
+      inherited = opener;
+      queueMicrotask(() => {
+        inherited = null;
+        opener?.focus();
+      });
+    };
   }, []);
   return (
     <dialog
@@ -35,6 +44,8 @@ export function Dialog({ title, onClose, onSubmit, actions, shape, keepOpen, chi
       aria-labelledby={id}
       onClose={onClose}
       onCancel={(event) => keepOpen && event.preventDefault()}
+      // A browser lets a page refuse only the first of several cancels.
+      onKeyDown={(event) => keepOpen && event.key === "Escape" && event.preventDefault()}
     >
       <Form onSubmit={() => onSubmit?.()}>
         <header class="row spread">

@@ -8,7 +8,7 @@ import {
   type TextareaHTMLAttributes,
   type VNode,
 } from "preact";
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { useShortcut } from "./keys";
 
 type Valued<Attributes> = Omit<Attributes, "value"> & {
@@ -70,8 +70,8 @@ export function TextInput({ onValue, suggestions, ...rest }: InputProps) {
   const list = useId();
   const own = useRef<HTMLInputElement>(null);
   const input = rest.ref ?? own;
-  // The browser honours `autofocus` only as a page or dialog opens.
-  useEffect(() => {
+  // The browser honours `autofocus` only as a page or dialog opens. The next key must not miss it.
+  useLayoutEffect(() => {
     if (rest.autofocus) input.current?.focus();
   }, [rest.autofocus, input]);
   return (

@@ -1,6 +1,6 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useId, useRef } from "preact/hooks";
 import { Button } from "./Button";
 
 interface Props {
@@ -14,11 +14,12 @@ interface Props {
 export function Menu({ icon, label, text, children }: Props) {
   const id = useId();
   const menu = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    menu.current?.addEventListener("click", (event) => {
-      if ((event.target as Element).closest("a, button")) menu.current?.hidePopover();
-    });
-  }, []);
+  // Before the item acts, so that a dialog which it opens gives the focus back to the button.
+  const close = (event: Event) => {
+    if (!(event.target as Element).closest("a, button")) return;
+    menu.current?.hidePopover();
+    (menu.current?.previousElementSibling as HTMLElement | null)?.focus();
+  };
   const placeUnder = (event: Event) => {
     const { bottom, right } = (event.currentTarget as Element).getBoundingClientRect();
     const fromRight = document.documentElement.clientWidth - right;
@@ -29,7 +30,7 @@ export function Menu({ icon, label, text, children }: Props) {
       <Button kind="quiet" icon={icon} label={label} popovertarget={id} onClick={placeUnder}>
         {text && <span class="wide-only">{text}</span>}
       </Button>
-      <div id={id} class="menu" popover="auto" ref={menu}>
+      <div id={id} class="menu" popover="auto" ref={menu} onClickCapture={close}>
         {children}
       </div>
     </>

@@ -10,7 +10,6 @@ import {
   SendHorizontal,
 } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { useAction } from "../../api/hooks";
 import { changed, isEmpty, isSame, type JsonObject, own } from "../../api/json";
 import { fieldsOf, notationOf } from "../../functions/declarations/schemas";
 import { link } from "../../shell/router";
@@ -28,15 +27,13 @@ import { type Conversation, HIDDEN, holdsSecret } from "./useConversation";
 interface Props {
   editing: Editing;
   conversation: Conversation;
-  /** The ETag of the saved flow. */
-  saved: string;
   dirty: boolean;
-  /** Gives the ETag afterwards, or nothing if the flow could not be saved. */
-  save(): Promise<string | undefined>;
+  /** The JSON view holds text that is not JSON yet. */
+  unfinished: boolean;
 }
 
 export function ConversationPane(props: Props) {
-  const { editing, conversation, saved, dirty } = props;
+  const { editing, conversation } = props;
   const { id, turns, last, asking, pending, busy, error, retry, send, clear } = conversation;
   const scroller = useRef<HTMLDivElement>(null);
   useEffect(() => {
@@ -74,7 +71,7 @@ export function ConversationPane(props: Props) {
       </header>
       {last ? (
         <>
-          {(dirty || saved !== conversation.etag) && !last.ended && (
+          {!isSame(editing.flow, conversation.flow) && !last.ended && (
             <Note>It runs the flow as it was at its start. Restart to try your edits.</Note>
           )}
           <Context conversation={conversation} />
@@ -100,20 +97,20 @@ export function ConversationPane(props: Props) {
   );
 }
 
-function Start({ editing: { flow, library }, conversation, dirty, save }: Props) {
+function Start({ editing: { flow, library }, conversation, dirty, unfinished }: Props) {
   const [context, setContext] = useState(conversation.lastContext);
   const declared = [...library.references.keys()].flatMap((id) =>
     fieldsOf(library.definitionOf(id)?.contextParameters),
   );
   const keys = asTexts(flow.startContext);
   const secrets = declared.filter(({ schema }) => holdsSecret(schema)).map(({ name }) => name);
-  const start = useAction(async () => {
-    const etag = await save();
+  const start = () => {
     const given = Object.entries(context).filter(([key]) => keys.includes(key));
-    if (etag) conversation.start(etag, Object.fromEntries(given), secrets);
-  });
+    conversation.start(flow, dirty, Object.fromEntries(given), secrets);
+  };
+
   return (
-    <Form class="pane-body stack" onSubmit={start.run}>
+    <Form class="pane-body stack" onSubmit={start}>
       <Empty icon={MessagesSquare} title="Try the flow">
         Speak as the caller, and call functions as the agent would. They run for real, with this
         flow's static parameters.
@@ -131,16 +128,25 @@ function Start({ editing: { flow, library }, conversation, dirty, save }: Props)
           </Field>
         );
       })}
-      <Button type="submit" kind="primary" icon={Play} busy={start.busy || conversation.busy}>
-        {dirty ? "Save and start" : "Start"}
+      <Button
+        type="submit"
+        kind="primary"
+        icon={Play}
+        busy={conversation.busy}
+        disabled={unfinished}
+      >
+        Start
       </Button>
       {dirty && (
         <p class="hint">
-          Saving also puts your edits in force for real conversations. To try them apart, duplicate
-          the flow.
+          {unfinished
+            ? "Mend the JSON first."
+            : "It runs with your unsaved edits. Callers get them only when you save."}
         </p>
       )}
-      <ErrorNote error={conversation.error} retry={conversation.retry} />
+      {conversation.flow === flow && (
+        <ErrorNote error={conversation.error} retry={conversation.retry} />
+      )}
     </Form>
   );
 }

@@ -1,10 +1,10 @@
 /** A test conversation. It outlasts a visit to a job or a function, without its secrets. */
 import { useRef, useState } from "preact/hooks";
-import { api, url, withQuery } from "../../api/client";
+import { ApiError, api, url, withQuery } from "../../api/client";
 import { useAction } from "../../api/hooks";
 import { type JsonObject, readJson } from "../../api/json";
 import { isAt, type State } from "../places";
-import type { Answer, Call, Step } from "../types";
+import type { Answer, Call, Flow, Step } from "../types";
 
 export interface Turn {
   /** With its secrets left out. */
@@ -16,8 +16,8 @@ export interface Turn {
 
 interface Held {
   id: string;
-  /** Of the flow that it started with. */
-  etag: string;
+  /** As it was at the start. */
+  flow: Flow;
   turns: Turn[];
 }
 
@@ -26,6 +26,9 @@ export type Conversation = ReturnType<typeof useConversation>;
 export const HIDDEN = "••••••••";
 
 export const holdsSecret = (schema: JsonObject) => JSON.stringify(schema).includes('"secret":true');
+
+const isRefusal = (error?: Error) =>
+  error instanceof ApiError && [404, 409, 422].includes(error.status);
 
 // crypto.randomUUID is missing where the console is served over plain HTTP.
 const randomId = () =>
@@ -79,7 +82,8 @@ export function useConversation(flowId: string) {
   );
   return {
     id: held?.id,
-    etag: held?.etag,
+    /** What it runs, or was last asked to start on. */
+    flow: (held ?? pending.current?.to)?.flow,
     turns,
     last,
     lastContext,
@@ -89,15 +93,15 @@ export function useConversation(flowId: string) {
     pending: pending.current?.shown,
     busy: action.busy,
     error: pending.current ? action.error : undefined,
-    retry: action.run,
-    start(etag: string, context: JsonObject, secrets: string[]) {
+    /** What has been refused would be refused again. */
+    retry: isRefusal(action.error) ? undefined : action.run,
+    start(flow: Flow, isUnsaved: boolean, context: JsonObject, secrets: string[]) {
       setLastContext(context);
       const plain = Object.entries(context).filter(([name]) => !secrets.includes(name));
-      const stepWith = (context: JsonObject) => ({ start: { flow: flowId, context } });
       send(
-        { id: `test:${randomId()}`, etag, turns: [] },
-        stepWith(context),
-        stepWith(Object.fromEntries(plain)),
+        { id: `test:${randomId()}`, flow, turns: [] },
+        { start: { flow: flowId, definition: isUnsaved ? flow : undefined, context } },
+        { start: { flow: flowId, context: Object.fromEntries(plain) } },
       );
     },
     send: (step: Step, shown?: Step) => held && send(held, step, shown),

@@ -1,3 +1,4 @@
+import { useGet } from "../../api/hooks";
 import { changed, own } from "../../api/json";
 import type { Definition } from "../../api/types";
 import { Field, Select, TextInput } from "../../ui/Form";
@@ -34,9 +35,7 @@ export function InputsForm({ definition, inputs, onInputs }: Props) {
         ))}
         {isStatic && (
           <Field label="Or from flow">
-            <TextInput
-              class="flow-id"
-              placeholder="A flow's id"
+            <FlowId
               value={inputs.flowId ?? ""}
               onValue={(flowId) => onInputs({ ...inputs, flowId: flowId || undefined })}
             />
@@ -45,6 +44,11 @@ export function InputsForm({ definition, inputs, onInputs }: Props) {
       </fieldset>
     );
   });
+}
+
+function FlowId(props: { value: string; onValue(id: string): void }) {
+  const ids = useGet<{ flows: { id: string }[] }>("v1/flows").data?.flows.map(({ id }) => id);
+  return <TextInput class="flow-id" placeholder="A flow's id" suggestions={ids ?? []} {...props} />;
 }
 
 interface FieldProps {

@@ -51,7 +51,9 @@ export function PublishDialog({ stored, saved, refresh, onClose }: Props) {
     >
       <p>
         New calls get this draft at once{published && `, in place of v${published}`}.{" "}
-        {tests ? `Its ${plural(tests, "saved test")} must pass first.` : "It has no saved tests."}
+        {tests
+          ? `Its ${tests === 1 ? "saved test" : plural(tests, "saved test")} must pass first.`
+          : "It has no saved tests."}
       </p>
       {disabled && (
         <Note tone="warn">The function is disabled, and stays so until you enable it.</Note>

@@ -1,4 +1,5 @@
 import { Activity, CopyPlus, Download, Ellipsis, FileDiff, Trash2 } from "lucide-preact";
+import type { ComponentChildren, ComponentType } from "preact";
 import { useState } from "preact/hooks";
 import { api, hasStatus, url } from "../api/client";
 import { pretty } from "../api/json";
@@ -6,25 +7,46 @@ import { Diff } from "../code/Diff";
 import { go, link } from "../shell/router";
 import { may } from "../shell/session";
 import { dropEdits } from "../shell/unsaved";
+import type { Draft } from "../shell/useDraft";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { download } from "../ui/download";
 import { Menu } from "../ui/Menu";
 import { toast } from "../ui/Toasts";
-import { CreateDialog } from "./CreateDialog";
-import type { FlowEdits } from "./types";
+import type { Kind } from "./kind";
 
-export function FlowMenu({ id, draft }: { id: string; draft: FlowEdits }) {
+interface Props<T extends object> {
+  kind: Kind;
+  id: string;
+  draft: Draft<T>;
+  Create: ComponentType<{ copyOf?: T; onClose(): void }>;
+  /** What deleting it does. */
+  loss: ComponentChildren;
+  /** More items. */
+  children?: ComponentChildren;
+}
+
+/** The menu in the editor of a function or a flow. */
+export function DocumentMenu<T extends object>(props: Props<T>) {
+  const { kind, id, draft, Create, loss, children } = props;
   const [open, setOpen] = useState<"copy" | "review" | "delete">();
   const onClose = () => setOpen(undefined);
   const leave = () => {
-    dropEdits(`flow.${id}`);
-    go(link("/flows"));
+    dropEdits(`${kind}.${id}`);
+    go(link(`/${kind}s`));
   };
   const discard = () =>
     draft.discard().catch((error) => (hasStatus(error, 404) ? leave() : Promise.reject(error)));
   const remove = async () => {
-    await api.delete(url`v1/flows/${id}`, { headers: { "if-match": draft.base.etag } });
+    try {
+      await api.delete(url`v1/${kind}s/${id}`, { headers: { "if-match": draft.base.etag } });
+    } catch (error) {
+      if (hasStatus(error, 412)) {
+        const look = draft.dirty ? "Save" : "Reload the page";
+        throw new Error(`Nothing was deleted: someone else has changed it. ${look} to see how.`);
+      }
+      if (!hasStatus(error, 404)) throw error;
+    }
     leave();
     toast(`Deleted ${id}.`);
   };
@@ -36,7 +58,7 @@ export function FlowMenu({ id, draft }: { id: string; draft: FlowEdits }) {
             Review or discard edits
           </Button>
         )}
-        <a class="button quiet" href={link("/jobs", { flow: id })}>
+        <a class="button quiet" href={link("/jobs", { [kind]: id })}>
           <Activity /> See its jobs
         </a>
         <Button
@@ -47,17 +69,18 @@ export function FlowMenu({ id, draft }: { id: string; draft: FlowEdits }) {
           Download as a file
         </Button>
         {may("author") && (
-          <>
-            <Button kind="quiet" icon={CopyPlus} onClick={() => setOpen("copy")}>
-              Duplicate
-            </Button>
-            <Button kind="quiet" icon={Trash2} onClick={() => setOpen("delete")}>
-              Delete
-            </Button>
-          </>
+          <Button kind="quiet" icon={CopyPlus} onClick={() => setOpen("copy")}>
+            Duplicate
+          </Button>
+        )}
+        {children}
+        {may("author") && (
+          <Button kind="quiet" icon={Trash2} onClick={() => setOpen("delete")}>
+            Delete
+          </Button>
         )}
       </Menu>
-      {open === "copy" && <CreateDialog copyOf={draft.document} onClose={onClose} />}
+      {open === "copy" && <Create copyOf={draft.document} onClose={onClose} />}
       {open === "review" && (
         <Confirm
           title="Unsaved edits"
@@ -72,10 +95,7 @@ export function FlowMenu({ id, draft }: { id: string; draft: FlowEdits }) {
       )}
       {open === "delete" && (
         <Confirm title={`Delete ${id}?`} verb="Delete" danger action={remove} onClose={onClose}>
-          <p>
-            No conversation can start with it any more. Those under way go on, and its functions and
-            static parameters stay.
-          </p>
+          {loss}
         </Confirm>
       )}
     </>
