@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from flowcall import Result
-from flowcall._for_engine import embedded_log
+from flowcall._for_engine import TEST_CONVERSATION, embedded_log
 from flowcall_engine.conversation import MASK, Pause, Record
 from flowcall_engine.flow import OWN_PROPERTIES, Action
 from flowcall_engine.functions import Binding, Functions
@@ -31,9 +31,11 @@ class Calls:
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
-        embedded_log().warning(
-            warning, conversation=self._conversation.id, flow=self._record.flow_id
-        )
+        # A test's author reads the answer. The log is for what befalls real callers.
+        if not self._conversation.id.startswith(TEST_CONVERSATION):
+            embedded_log().warning(
+                warning, conversation=self._conversation.id, flow=self._record.flow_id
+            )
 
     async def call(self, name: str, parameters: Any = None) -> Result:
         """Merges what it adds to the context."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flowcall import AsyncRunner, FlowcallError, Result
+from flowcall._for_engine import TEST_CONVERSATION
 from flowcall.runtime.mock_runner import MockRunner
 from flowcall_engine.agent import REFUSALS
 from flowcall_engine.engine import Engine
@@ -52,7 +53,7 @@ async def _run(
     engine = Engine(mocked, store)
     for title, step, expectations in _steps(flow, test):
         try:
-            answer = await engine.step("test", step)
+            answer = await engine.step(f"{TEST_CONVERSATION}1", step)
         except FlowcallError as error:
             outcome.problems = [f"{title}: {error}"]
             return

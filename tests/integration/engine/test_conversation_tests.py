@@ -1,5 +1,7 @@
 """The tests that a flow carries."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from flowcall_engine.testing import run_tests
@@ -56,7 +58,7 @@ async def test_mocks_are_used_in_turn_over_the_conversation(async_runner):
         ([*PAYING, {"expect": {"context": {"paidBy": "bo"}}}], 200, 'step 2: context.paidBy: expected "bo", got "ada"'),
         ([{"text": "hi", "expect": {"ended": 0}}], 200, "step 1: ended: expected 0, got false"),
         (PAYING, 402, "step 2: pay failed with exception: declined"),
-        ([{"end": True}, {"text": "hi"}], 200, 'step 2: The conversation "test" has ended.'),
+        ([{"end": True}, {"text": "hi"}], 200, 'step 2: The conversation "test:1" has ended.'),
     ],
 )  # fmt: skip
 async def test_a_problem_names_its_step(async_runner, steps, status, problem):
@@ -68,3 +70,13 @@ async def test_a_request_with_no_mock_fails_the_test_and_never_leaves(async_runn
     outcome = await outcome_of(async_runner, PAYING, (), f"{upstream.url}/pay")
     assert outcome.problems[0].startswith("step 2: no mock answers POST")
     assert not upstream.seen
+
+
+async def test_a_tests_warnings_stay_out_of_the_log(async_runner, monkeypatch):
+    log = Mock()
+    monkeypatch.setattr("flowcall_engine.calls.embedded_log", lambda: log)
+    test = {"name": "fails", "steps": [{"end": True, "expect": {"errors": {"note": "exception"}}}]}
+    note = function("note", "throw new Error('down')")
+    flow = flow_of({"a": {}}, [note], onEnd=["note"], tests=[test])
+    [outcome] = await run_tests(flow, async_runner)
+    assert (outcome.problems, log.mock_calls) == ([], [])
