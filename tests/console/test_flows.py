@@ -149,8 +149,18 @@ def test_a_step_whose_answer_was_lost_is_sent_again_and_taken_once(api, visits):
     button(page, "Start").click()
     expect(current_state(page)).to_have_text("a")
     visits.expect_refusals("net::ERR_FAILED")
-    page.route("**/steps", lambda route: (route.fetch(), route.abort()), times=1)
+    held = []
+    page.route("**/steps", lambda route: held.append(route), times=1)
+    page.clock.install()
     say(page, "next")
+    expect(page.locator(".spin")).to_be_visible()
+    for _ in range(2):  # the first lets the timer start
+        page.clock.fast_forward(10_000)
+    expect(page.get_by_text("Still waiting")).to_be_visible()
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].fetch()
+    held[0].abort()
     button(page, "Try again").click()
     expect(current_state(page)).to_have_text("b")
 

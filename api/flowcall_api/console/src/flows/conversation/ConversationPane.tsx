@@ -24,6 +24,8 @@ import { Agent } from "./Agent";
 import { TurnView } from "./Transcript";
 import { type Conversation, HIDDEN, holdsSecret } from "./useConversation";
 
+const OVERDUE_MS = 8000;
+
 interface Props {
   editing: Editing;
   conversation: Conversation;
@@ -83,6 +85,7 @@ export function ConversationPane(props: Props) {
             </ol>
             {pending?.text !== undefined && <p class="bubble mine stale">{pending.text}</p>}
             {busy && <LoaderCircle class="spin muted" />}
+            {busy && <Overdue />}
             <ErrorNote error={error} retry={retry} />
           </div>
           {!last.ended && !asking && (
@@ -137,6 +140,7 @@ function Start({ editing: { flow, library }, conversation, dirty, unfinished }: 
       >
         Start
       </Button>
+      {conversation.busy && <Overdue />}
       {dirty && (
         <p class="hint">
           {unfinished
@@ -148,6 +152,22 @@ function Start({ editing: { flow, library }, conversation, dirty, unfinished }: 
         <ErrorNote error={conversation.error} retry={conversation.retry} />
       )}
     </Form>
+  );
+}
+
+/** A step waits for a worker, as a real caller's would. */
+function Overdue() {
+  const [isDue, setDue] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setDue(true), OVERDUE_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  if (!isDue) return null;
+  return (
+    <Note tone="warn">
+      Still waiting. A function or the model may be slow. If no worker is running, start one with{" "}
+      <code>flowcall worker</code>.
+    </Note>
   );
 }
 
