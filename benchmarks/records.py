@@ -24,7 +24,7 @@ from benchmarks.support.sample_jobs import sample_job
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
 from flowcall.store.connection import connect, connect_async
-from flowcall.store.records import RecordStore
+from flowcall.store.records.store import RecordStore
 from flowcall.store.retention import trim_records
 
 _PAGE = 50

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from flowcall.contract.wire import Mistakes, WireModel
 from flowcall.settings import parse_duration
-from flowcall.store.record_models import JobFilter, UpstreamStatus
-from flowcall.store.records import MAX_PAGE
+from flowcall.store.records.models import JobFilter, UpstreamStatus
+from flowcall.store.records.store import MAX_PAGE
 from flowcall_api.auth import Caller
 from flowcall_api.problems import ProblemError
 

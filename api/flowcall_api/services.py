@@ -12,7 +12,7 @@ from flowcall.store.catalog import Catalog
 from flowcall.store.changes import ChangeLog
 from flowcall.store.connection import connect_async
 from flowcall.store.functions import FunctionStore
-from flowcall.store.records import RecordStore
+from flowcall.store.records.store import RecordStore
 from flowcall.store.static_parameters import StaticParameterStore
 from flowcall_engine import Engine, RedisStore
 

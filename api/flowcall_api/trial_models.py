@@ -8,8 +8,8 @@ from flowcall.contract.call import Message, Resume
 from flowcall.contract.definition import Definition, Mock
 from flowcall.contract.result import Result
 from flowcall.contract.wire import Items, Mistakes, StrictModel, WireModel
-from flowcall.jobs.task_models import Finding, Replayed, Verdict
-from flowcall.store.record_models import JobRequest
+from flowcall.jobs.tasks.models import Finding, Replayed, Verdict
+from flowcall.store.records.models import JobRequest
 from flowcall_api.function_models import VersionNumber
 
 CALL_FIELDS = {

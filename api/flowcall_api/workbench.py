@@ -9,8 +9,8 @@ from fastapi import Depends, Header, Path
 from flowcall.contract.definition import FUNCTION_ID, Definition, parse_definition
 from flowcall.contract.schema.declaration import declaration_of
 from flowcall.exceptions import DefinitionError
-from flowcall.jobs.task_client import TaskClient, TaskFailedError
-from flowcall.jobs.task_models import Check, Checked, Finding
+from flowcall.jobs.tasks.client import TaskClient, TaskFailedError
+from flowcall.jobs.tasks.models import Check, Checked, Finding
 from flowcall.store.drafts import DraftStore, Guard, StaleDraftError
 from flowcall.store.static_secrets import StaticSecrets, exposed_paths
 from flowcall_api.problems import ProblemError

@@ -5,7 +5,7 @@ import random
 from flowcall.contract.result import Failure, FunctionRef, LogLine, Result, Timing
 from flowcall.runtime.journal import RequestRecord
 from flowcall.runtime.report import Report
-from flowcall.store.record_writer import Ended
+from flowcall.store.records.writer import Ended
 
 _CALLS_PER_CONVERSATION = 8
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from flowcall.contract.wording import list_some, show
 from flowcall.exceptions import FlowcallError
 from flowcall.keyring import Keyring
-from flowcall.runtime.transport import HttpTransport
+from flowcall.runtime.http.transport import HttpTransport
 from flowcall.sandbox.pool import SandboxPool
 from flowcall.settings import Settings
 from flowcall.store.connection import (

@@ -7,7 +7,7 @@ from typing import Any
 
 from flowcall import AsyncRunner, FlowcallError, Result
 from flowcall._for_engine import TEST_CONVERSATION
-from flowcall.runtime.mock_runner import MockRunner
+from flowcall.runtime.testing.mock_runner import MockRunner
 from flowcall_engine.agent import REFUSALS
 from flowcall_engine.engine import Engine
 from flowcall_engine.flow import Flow

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from flowcall.contract.limits import MAX_LOG_BYTES
-from flowcall.runtime.masking import MAX_SECRETS
+from flowcall.runtime.masking.masker import MAX_SECRETS
 from tests.support.leaks import ENCODINGS, is_hidden, seeded_secrets
 
 KEY = "Qemo/Zey+12345"

@@ -19,7 +19,7 @@ class Records:
         return lambda *args: self._run(lambda *parts: getattr(_store(*parts), name)(*args))
 
     def find(self, **wanted):
-        from flowcall.store.record_models import JobFilter
+        from flowcall.store.records.models import JobFilter
 
         return self.page(JobFilter(**wanted), None, 1000)[0]
 
@@ -41,7 +41,7 @@ class Records:
 
 
 def _store(*parts):
-    from flowcall.store.records import RecordStore
+    from flowcall.store.records.store import RecordStore
 
     return RecordStore(*parts)
 
@@ -51,7 +51,7 @@ def ended(name, *, code=None, logs=(), requests=(), tags=None, flow=None, test=F
     from flowcall.contract.result import Result
     from flowcall.runtime.journal import RequestRecord
     from flowcall.runtime.report import Report
-    from flowcall.store.record_writer import Ended
+    from flowcall.store.records.writer import Ended
 
     if code:
         result |= {"status": "error", "error": {"code": code, "message": "It Broke"}}

@@ -10,7 +10,7 @@ from aiohttp.abc import AbstractResolver
 
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpRequest
-from flowcall.runtime.transport import HttpTransport
+from flowcall.runtime.http.transport import HttpTransport
 from flowcall.settings import Settings
 
 HANG_UP = None

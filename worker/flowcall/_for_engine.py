@@ -6,7 +6,7 @@ from flowcall.contract.tools import tool_schema
 from flowcall.files import Document, function_in, read_document
 from flowcall.keyring import Keyring
 from flowcall.logs import embedded_log
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking.masker import Masker
 from flowcall.store.changes import logged
 from flowcall.store.connection import connect_async, translating_errors
 

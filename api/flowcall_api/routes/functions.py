@@ -8,8 +8,8 @@ from pydantic import SkipValidation
 
 from flowcall.contract.definition import Definition
 from flowcall.exceptions import NotFoundError, QueueFullError
-from flowcall.jobs.task_client import TaskFailedError
-from flowcall.jobs.task_models import Finding
+from flowcall.jobs.tasks.client import TaskFailedError
+from flowcall.jobs.tasks.models import Finding
 from flowcall.store.drafts import Draft
 from flowcall_api.auth import Author, AuthorOrOnCall
 from flowcall_api.function_models import FunctionDraft, FunctionList, FunctionSummary, SavedDraft

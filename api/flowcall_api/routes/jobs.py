@@ -12,8 +12,8 @@ from redis.exceptions import RedisError
 
 from flowcall.contract.call import CALL_ID
 from flowcall.contract.wire import WireModel
-from flowcall.store.record_models import JobRecord, JobSummary, Summary
-from flowcall.store.record_summary import MAX_BUCKETS
+from flowcall.store.records.models import JobRecord, JobSummary, Summary
+from flowcall.store.records.summary import MAX_BUCKETS
 from flowcall.store.stamps import read_cursor
 from flowcall_api.auth import AuthorOrOnCall
 from flowcall_api.problems import ProblemError

@@ -6,7 +6,7 @@ from flowcall.contract.definition import parse_definition
 from flowcall.contract.result import Result
 from flowcall.contract.wording import show
 from flowcall.exceptions import ConflictError
-from flowcall.jobs.task_models import Replay
+from flowcall.jobs.tasks.models import Replay
 from flowcall.store.drafts import Guard, StaleDraftError
 from flowcall_api.auth import AuthorOrOnCall
 from flowcall_api.problems import ProblemError

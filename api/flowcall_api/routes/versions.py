@@ -6,7 +6,7 @@ from fastapi import Body, Path, Query
 
 from flowcall.contract.wording import list_some
 from flowcall.exceptions import NotFoundError
-from flowcall.jobs.task_models import Checked
+from flowcall.jobs.tasks.models import Checked
 from flowcall.store.drafts import StaleDraftError
 from flowcall.store.functions import Switch, Version
 from flowcall_api.auth import Author, AuthorOrOnCall, Caller

@@ -14,7 +14,7 @@ from flowcall.files import FunctionFile
 from flowcall.keyring import Keyring
 from flowcall.runtime.runner import AsyncRunner
 from flowcall.runtime.runtime import Runtime
-from flowcall.runtime.saved_tests import run_saved_test
+from flowcall.runtime.testing.saved_tests import run_saved_test
 from flowcall.settings import Settings
 from flowcall_cli.project.discovery import Found, FoundFlow, FoundFunction
 from flowcall_engine.testing import run_tests

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from flowcall.store.changes import Change
-from flowcall.store.record_models import Summary
+from flowcall.store.records.models import Summary
 from flowcall_cli.terminal import say
 from flowcall_cli.times import clock, zone
 from flowcall_cli.views.tables import Cell, Table

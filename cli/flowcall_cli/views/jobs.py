@@ -7,7 +7,7 @@ from rich.text import Text
 
 from flowcall.contract.result import Result
 from flowcall.files import FunctionFile
-from flowcall.store.record_models import JobRecord, JobRequest, JobSummary
+from flowcall.store.records.models import JobRecord, JobRequest, JobSummary
 from flowcall_cli.terminal import count, one_line, plain
 from flowcall_cli.times import clock, duration, in_full, zone
 from flowcall_cli.views.results import (

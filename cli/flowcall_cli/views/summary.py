@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from flowcall.contract.result import FunctionRef
 from flowcall.store.overview import QueueState
-from flowcall.store.record_models import JobSummary, Latency, Occurrences, Summary
+from flowcall.store.records.models import JobSummary, Latency, Occurrences, Summary
 from flowcall_cli.terminal import count, say
 from flowcall_cli.times import clock, duration
 from flowcall_cli.views.jobs import upstream_style

@@ -15,7 +15,7 @@ import pytest
 import flowcall
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effects import oauth
-from flowcall.runtime.transport import HttpTransport
+from flowcall.runtime.http.transport import HttpTransport
 from tests.support.upstream import Answer
 
 SECRET = "very secret+1&é"

@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from flowcall.contract.limits import MAX_BODY_BYTES
-from flowcall.runtime import connections
+from flowcall.runtime.http import connections
 from tests.support.wire import HANG_UP, answer
 
 UNSAFE = ["POST", "PUT", "PATCH", "DELETE"]

@@ -5,7 +5,7 @@ from xml.sax import saxutils
 
 import pytest
 
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking.masker import Masker
 from tests.support.queue import inline
 
 PASSWORD = "p&ss<w>\"or'd-123"

@@ -8,8 +8,9 @@ from contextlib import aclosing
 
 import pytest
 
-from flowcall.store import record_scan, records
-from flowcall.store.record_models import JobFilter
+from flowcall.store.records import scan as record_scan
+from flowcall.store.records import store as record_store
+from flowcall.store.records.models import JobFilter
 from flowcall.store.stamps import CursorError
 from tests.support.records import ended, open_store
 
@@ -115,8 +116,8 @@ async def test_pages_and_summaries_agree_with_the_model(empty_redis, monkeypatch
     if cramped:  # as a search among very many records goes
         monkeypatch.setattr(record_scan, "_FIRST_STEP_BYTES", 1)
         monkeypatch.setattr(record_scan, "_STEP_BYTES", 2000)
-        monkeypatch.setattr(records, "_PAGE_BYTES", 6000)
-        monkeypatch.setattr(records, "_PAGE_OPENINGS", 3)
+        monkeypatch.setattr(record_store, "_PAGE_BYTES", 6000)
+        monkeypatch.setattr(record_store, "_PAGE_OPENINGS", 3)
     chance = random.Random(cramped)
     store = open_store(empty_redis, max_records=700)
     jobs = [random_job(chance, number) for number in range(150)]

@@ -8,7 +8,7 @@ import pytest
 from flowcall.exceptions import NotFoundError
 from flowcall.settings import Settings
 from flowcall.store import changes
-from flowcall.store.record_models import JobFilter
+from flowcall.store.records.models import JobFilter
 from flowcall.store.retention import trim_records
 from tests.support.queue import inline
 from tests.support.records import Records, ended, open_store

@@ -6,8 +6,8 @@ Never edit a fixture. A new format gets a new file, of the same three calls and 
 from flowcall.keyring import Keyring
 from flowcall.runtime.report import read_recording
 from flowcall.store.changes import ChangeLog
-from flowcall.store.record_rows import list_subjects
-from flowcall.store.record_writer import tombstone_names
+from flowcall.store.records.rows import list_subjects
+from flowcall.store.records.writer import tombstone_names
 from tests.support.records import Records
 from tests.support.stored import each_fixture, restore
 

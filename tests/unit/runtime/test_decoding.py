@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flowcall.contract.limits import MAX_BODY_BYTES
-from flowcall.runtime.decoding import BodyReader
+from flowcall.runtime.http.decoding import BodyReader
 
 
 def quick_brotli(data):

@@ -7,8 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flowcall.exceptions import ConfigurationError, EffectError
-from flowcall.runtime.egress import EgressRules, canonical_host, check_allowed_hosts, special_kind
-from flowcall.runtime.resolvers import GuardedResolver
+from flowcall.runtime.http.egress import (
+    EgressRules,
+    canonical_host,
+    check_allowed_hosts,
+    special_kind,
+)
+from flowcall.runtime.http.resolvers import GuardedResolver
 from tests.support.wire import MadeUpDns
 
 KINDS = {

@@ -9,7 +9,7 @@ from flowcall.contract.limits import MAX_BODY_BYTES
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpResponse
 from flowcall.runtime.effects.fetch import FetchEffect
-from flowcall.runtime.mocks import MockTransport
+from flowcall.runtime.testing.mocks import MockTransport
 
 URL = "https://api.test/charges"
 

@@ -27,7 +27,7 @@ from flowcall.runtime.runtime import Runtime
 from flowcall.store.calls import Address, CallStore, Claim, Found, Lease, Orphan, StoredJournal
 from flowcall.store.ledger import StoredLedger
 from flowcall.store.queue import Job, JobQueue
-from flowcall.store.record_writer import Ended
+from flowcall.store.records.writer import Ended
 
 log = structlog.get_logger()
 

@@ -2,8 +2,8 @@
 
 import structlog
 
-from flowcall.store.record_rows import upstream_status
-from flowcall.store.record_writer import Ended
+from flowcall.store.records.rows import upstream_status
+from flowcall.store.records.writer import Ended
 
 log = structlog.get_logger()
 

@@ -15,7 +15,7 @@ from flowcall.contract.json_text import read_json
 from flowcall.contract.limits import MAX_TAGS, describe_excess
 from flowcall.exceptions import CallError, FlowcallError
 from flowcall.store.queue import FORBIDDEN_FIELDS, MAX_JOB_BYTES, Job
-from flowcall.store.record_rows import read_tags
+from flowcall.store.records.rows import read_tags
 
 FUNCTION_NAME = "flowcall.execute"
 _WITHOUT_ARGUMENTS = b'["flowcall.execute",null,[],{}]'

@@ -20,8 +20,8 @@ from redis.exceptions import RedisError
 from flowcall.exceptions import ConfigurationError
 from flowcall.sandbox.pool import SandboxPool
 from flowcall.store.overview import read_queue
-from flowcall.store.record_rows import upstream_status
-from flowcall.store.record_writer import Ended
+from flowcall.store.records.rows import upstream_status
+from flowcall.store.records.writer import Ended
 
 MAX_LABELS = 200
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)

@@ -21,7 +21,7 @@ from flowcall.jobs.call_log import log_call
 from flowcall.jobs.heartbeat import Beat, Heartbeat
 from flowcall.jobs.metrics import WorkerMetrics
 from flowcall.jobs.resolver import Resolver
-from flowcall.jobs.tasks import Tasks
+from flowcall.jobs.tasks.performer import Tasks
 from flowcall.keyring import Keyring
 from flowcall.runtime.runtime import Runtime
 from flowcall.settings import Settings
@@ -38,7 +38,7 @@ from flowcall.store.connection import (
 from flowcall.store.functions import FunctionStore
 from flowcall.store.ledger import StoredLedger
 from flowcall.store.queue import JobQueue
-from flowcall.store.record_writer import Ended
+from flowcall.store.records.writer import Ended
 from flowcall.store.retention import keep_trimming
 from flowcall.store.static_parameters import StaticParameterStore
 from flowcall.store.static_secrets import StaticSecrets

@@ -6,7 +6,7 @@ import re
 from flowcall.contract.result import Failure
 from flowcall.exceptions import CallError
 from flowcall.runtime.journal import Transcript
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking.masker import Masker
 from flowcall.runtime.protocol import Thrown
 
 _LONGEST_MESSAGE = 8000

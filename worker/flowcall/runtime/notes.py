@@ -4,7 +4,7 @@ import re
 
 from flowcall.contract.limits import MAX_LOG_BYTES
 from flowcall.contract.result import LogLine, Notice
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking.masker import Masker
 from flowcall.runtime.protocol import read_note
 
 _MOST_TAGS = 32

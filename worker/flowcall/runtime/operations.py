@@ -11,9 +11,9 @@ from pydantic import Field, ValidationError
 
 from flowcall.exceptions import CallError, EffectError
 from flowcall.runtime.effect import Effect, Plan
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.http.requests import AskScope, RequestLog
+from flowcall.runtime.masking.masker import Masker
 from flowcall.runtime.protocol import Ask, Ending, StepOutput, adapter_for
-from flowcall.runtime.requests import AskScope, RequestLog
 from flowcall.runtime.world import derive
 
 _MOST_OPERATIONS = 20_000

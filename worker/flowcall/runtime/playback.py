@@ -8,7 +8,7 @@ from flowcall.runtime.checker import off_the_loop_if_large
 from flowcall.runtime.effect import Plan
 from flowcall.runtime.journal import Entry, Transcript
 from flowcall.runtime.machine import Machine
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking.masker import Masker
 from flowcall.runtime.operations import Operation, Operations, Question, Timer
 from flowcall.runtime.world import kernel_seed
 

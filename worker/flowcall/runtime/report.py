@@ -10,7 +10,7 @@ from flowcall.contract.result import FunctionRef, Result, Timing
 from flowcall.exceptions import CallError
 from flowcall.runtime.errors import describe_failure
 from flowcall.runtime.journal import RequestRecord, Transcript, read_transcript
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking.masker import Masker
 
 _LONGEST_URL = 2000
 _NEVER_RAN = "the function did not run"

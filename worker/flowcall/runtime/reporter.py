@@ -8,11 +8,11 @@ from flowcall.contract.limits import MAX_MEMORY_BYTES, MAX_OUTPUT_BYTES, describ
 from flowcall.contract.output import Output, check_output
 from flowcall.contract.result import FunctionRef, Reply, Result, Timing
 from flowcall.exceptions import CallError
-from flowcall.runtime.disclosure import Disclosure
 from flowcall.runtime.errors import describe_failure, name_some, thrown_error
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.journal import Transcript
-from flowcall.runtime.masking import MAX_SECRETS
+from flowcall.runtime.masking.disclosure import Disclosure
+from flowcall.runtime.masking.masker import MAX_SECRETS
 from flowcall.runtime.notes import Notes
 from flowcall.runtime.operations import Operations, Timer
 from flowcall.runtime.protocol import Ending

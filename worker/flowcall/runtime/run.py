@@ -15,12 +15,13 @@ from flowcall.exceptions import CallError, LeaseLostError
 from flowcall.logs import embedded_log
 from flowcall.runtime.checker import Checker
 from flowcall.runtime.compiler import source_digest
-from flowcall.runtime.disclosure import Disclosure
 from flowcall.runtime.errors import too_late
+from flowcall.runtime.http.requests import RequestLog
 from flowcall.runtime.invocation import Circumstances, Invocation
 from flowcall.runtime.journal import Origin, Transcript, read_transcript
 from flowcall.runtime.live import NEVER_SETTLES, Live
 from flowcall.runtime.machine import Machine
+from flowcall.runtime.masking.disclosure import Disclosure
 from flowcall.runtime.notes import Notes
 from flowcall.runtime.operations import Operations
 from flowcall.runtime.playback import Playback
@@ -28,7 +29,6 @@ from flowcall.runtime.replay import DivergenceError, catch_up, replay_offline
 from flowcall.runtime.replies import Dialogue, Pause
 from flowcall.runtime.report import Report
 from flowcall.runtime.reporter import Outcome, Reporter
-from flowcall.runtime.requests import RequestLog
 from flowcall.runtime.services import Services
 
 

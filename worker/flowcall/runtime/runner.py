@@ -21,7 +21,7 @@ from flowcall.keyring import Keyring
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.report import failure_report
 from flowcall.runtime.runtime import Runtime
-from flowcall.runtime.saved_tests import TestOutcome, run_saved_test
+from flowcall.runtime.testing.saved_tests import TestOutcome, run_saved_test
 from flowcall.settings import Settings, load_settings
 
 T = TypeVar("T")

@@ -14,13 +14,13 @@ from flowcall.runtime.effects.fetch import FetchEffect
 from flowcall.runtime.effects.jwt import JwtEffect
 from flowcall.runtime.effects.model import Model
 from flowcall.runtime.effects.oauth import OAuthEffect
+from flowcall.runtime.http.transport import HttpTransport
 from flowcall.runtime.invocation import Circumstances, Invocation
 from flowcall.runtime.journal import Journal
 from flowcall.runtime.memory import Ledger, LocalLedger
 from flowcall.runtime.report import Report, read_recording
 from flowcall.runtime.run import Run
 from flowcall.runtime.services import Services
-from flowcall.runtime.transport import HttpTransport
 from flowcall.runtime.world import World
 from flowcall.sandbox.pool import SandboxPool
 from flowcall.settings import Settings

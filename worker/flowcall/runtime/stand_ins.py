@@ -14,7 +14,7 @@ from urllib.parse import quote, quote_plus
 from flowcall.contract.json_text import write_json
 from flowcall.exceptions import CallError
 from flowcall.runtime.journal import Entry
-from flowcall.runtime.secret_forms import MIN_SECRET_LENGTH
+from flowcall.runtime.masking.secret_forms import MIN_SECRET_LENGTH
 from flowcall.runtime.world import derive
 
 # Stored memories name these by position: only ever add to the end.

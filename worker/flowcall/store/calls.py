@@ -17,7 +17,7 @@ from flowcall.runtime.checker import off_the_loop_if_large
 from flowcall.settings import Settings
 from flowcall.store.channel import Channel
 from flowcall.store.queue import rq_date
-from flowcall.store.record_writer import Ended, RecordWriter
+from flowcall.store.records.writer import Ended, RecordWriter
 from flowcall.store.script import Argument, Script
 from flowcall.store.sealed_result import seal_result, unseal_result
 

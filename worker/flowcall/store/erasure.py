@@ -20,10 +20,10 @@ from flowcall.store.changes import ChangeLog
 from flowcall.store.overview import list_queues
 from flowcall.store.packing import unpack
 from flowcall.store.queue import MAX_JOB_BYTES
-from flowcall.store.record_models import JobFilter
-from flowcall.store.record_rows import list_subjects, read_row, read_tags
-from flowcall.store.record_scan import Block, ShelfScan, stamp_of
-from flowcall.store.record_writer import tombstone_names
+from flowcall.store.records.models import JobFilter
+from flowcall.store.records.rows import list_subjects, read_row, read_tags
+from flowcall.store.records.scan import Block, ShelfScan, stamp_of
+from flowcall.store.records.writer import tombstone_names
 from flowcall.store.script import Script
 
 _MARK = Script("mark_erased")

@@ -5,8 +5,8 @@ from flowcall.keyring import Keyring
 from flowcall.runtime.memory import LIFETIME_MS, Memory, open_memory
 from flowcall.settings import Settings
 from flowcall.store.channel import Channel
-from flowcall.store.record_rows import list_subjects
-from flowcall.store.record_writer import tombstone_names
+from flowcall.store.records.rows import list_subjects
+from flowcall.store.records.writer import tombstone_names
 from flowcall.store.script import Argument, Script
 
 REMEMBERED_MS = LIFETIME_MS + 86_400_000  # with a day to spare for clocks that differ

@@ -32,7 +32,7 @@ def command(
     with 1 only if the test was not saved.
     """
     from flowcall.files import load_function
-    from flowcall.store.record_models import JobRecord
+    from flowcall.store.records.models import JobRecord
     from flowcall_cli.api_client import connect, segment
     from flowcall_cli.project.saving_tests import add_test
     from flowcall_cli.views.jobs import print_replay

@@ -6,8 +6,8 @@ from typing import Any
 from flowcall.contract.limits import MAX_BODY_BYTES, describe_excess
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpRequest, HttpResponse, Plan, Scope
-from flowcall.runtime.outgoing import Outgoing, prepare
-from flowcall.runtime.redirects import REDIRECT_MODES
+from flowcall.runtime.http.outgoing import Outgoing, prepare
+from flowcall.runtime.http.redirects import REDIRECT_MODES
 
 
 class FetchEffect:

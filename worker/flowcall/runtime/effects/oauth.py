@@ -25,7 +25,7 @@ from flowcall.runtime.effect import (
     Scope,
 )
 from flowcall.runtime.effects.arguments import Arguments
-from flowcall.runtime.egress import check_allowed_hosts
+from flowcall.runtime.http.egress import check_allowed_hosts
 
 MAX_CACHED_TOKENS = 1024
 MAX_TEXT_CHARACTERS = 16 * 1024

@@ -6,16 +6,21 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from flowcall.runtime.form_search import Budget, FormSearch
-from flowcall.runtime.json_texts import as_text, batches_of_texts, leaves, with_texts_replaced
-from flowcall.runtime.secret_forms import (
+from flowcall.runtime.masking.form_search import Budget, FormSearch
+from flowcall.runtime.masking.json_texts import (
+    as_text,
+    batches_of_texts,
+    leaves,
+    with_texts_replaced,
+)
+from flowcall.runtime.masking.secret_forms import (
     MIN_SECRET_LENGTH,
     Edges,
     Forms,
     as_console_shows,
     forms_of,
 )
-from flowcall.runtime.short_secrets import ShortSecrets, tidied
+from flowcall.runtime.masking.short_secrets import ShortSecrets, tidied
 
 MASK = "[secret]"
 MAX_SECRETS = 5_000

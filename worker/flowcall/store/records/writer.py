@@ -12,7 +12,7 @@ from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.report import Report
 from flowcall.settings import Settings
 from flowcall.store.packing import pack
-from flowcall.store.record_rows import list_marks, list_subjects, write_shape
+from flowcall.store.records.rows import list_marks, list_subjects, write_shape
 from flowcall.store.script import Argument
 
 TEXT_GOES_ON = "\x01"

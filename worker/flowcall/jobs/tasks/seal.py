@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from flowcall.contract.json_text import read_json, write_json
 from flowcall.contract.wire import WireModel
 from flowcall.exceptions import CallError, UnsealError
-from flowcall.jobs.task_models import Task
+from flowcall.jobs.tasks.models import Task
 from flowcall.keyring import Keyring
 
 ANSWER_SECONDS = 60

@@ -6,14 +6,14 @@ from typing import Any
 from flowcall.contract.definition import Definition, SavedTest
 from flowcall.contract.result import Result
 from flowcall.contract.secrets import find_secrets
-from flowcall.jobs.task_models import Replay, Replayed
+from flowcall.jobs.tasks.models import Replay, Replayed
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.journal import Transcript
-from flowcall.runtime.masking import MASK
-from flowcall.runtime.recorded_mocks import recorded_answers, recorded_mocks
+from flowcall.runtime.masking.masker import MASK
 from flowcall.runtime.report import Report, read_recording
 from flowcall.runtime.runtime import Runtime
-from flowcall.runtime.saved_tests import run_saved_test
+from flowcall.runtime.testing.recorded_mocks import recorded_answers, recorded_mocks
+from flowcall.runtime.testing.saved_tests import run_saved_test
 
 _SECRET_URL = "https://secret.invalid"
 

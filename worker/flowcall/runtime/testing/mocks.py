@@ -10,10 +10,10 @@ from flowcall.contract.definition import Mock
 from flowcall.contract.json_text import write_json
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpRequest, HttpResponse
-from flowcall.runtime.egress import matches_wildcards
-from flowcall.runtime.failures import connection_reset
-from flowcall.runtime.outgoing import Outgoing
-from flowcall.runtime.redirects import follow_redirects
+from flowcall.runtime.http.egress import matches_wildcards
+from flowcall.runtime.http.failures import connection_reset
+from flowcall.runtime.http.outgoing import Outgoing
+from flowcall.runtime.http.redirects import follow_redirects
 
 
 class MockTransport:

@@ -7,8 +7,8 @@ import ada_url
 
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpRequest, HttpResponse
-from flowcall.runtime.egress import check_allowed_hosts
-from flowcall.runtime.outgoing import Outgoing, prepare, split_url
+from flowcall.runtime.http.egress import check_allowed_hosts
+from flowcall.runtime.http.outgoing import Outgoing, prepare, split_url
 
 MAX_REDIRECTS = 20
 REDIRECT_MODES = ("follow", "manual", "error")

@@ -19,7 +19,7 @@ from flowcall.contract.result import Result
 
 if TYPE_CHECKING:  # a client imports this module, and must stay light
     from flowcall.runtime.journal import RequestRecord
-    from flowcall.store.record_models import JobFilter
+    from flowcall.store.records.models import JobFilter
 
 _TEST = " t=1 "
 _PORT = re.compile(r":([0-9]{1,5})\Z")

@@ -10,15 +10,15 @@ from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from flowcall.exceptions import ConfigurationError, EffectError
-from flowcall.runtime import connections
-from flowcall.runtime.connections import Attempt, ConnectionPool, current_attempt
-from flowcall.runtime.decoding import ACCEPTED_ENCODINGS, BodyReader
 from flowcall.runtime.effect import HttpRequest, HttpResponse
-from flowcall.runtime.egress import EgressRules, literal_address
-from flowcall.runtime.failures import CONNECT_SECONDS, not_answered, not_connected
-from flowcall.runtime.outgoing import Outgoing
-from flowcall.runtime.redirects import follow_redirects
-from flowcall.runtime.resolvers import GuardedResolver, SystemResolver
+from flowcall.runtime.http import connections
+from flowcall.runtime.http.connections import Attempt, ConnectionPool, current_attempt
+from flowcall.runtime.http.decoding import ACCEPTED_ENCODINGS, BodyReader
+from flowcall.runtime.http.egress import EgressRules, literal_address
+from flowcall.runtime.http.failures import CONNECT_SECONDS, not_answered, not_connected
+from flowcall.runtime.http.outgoing import Outgoing
+from flowcall.runtime.http.redirects import follow_redirects
+from flowcall.runtime.http.resolvers import GuardedResolver, SystemResolver
 from flowcall.settings import Settings
 
 _MAX_HEADER_BYTES = 32 * 1024

@@ -9,11 +9,11 @@ from flowcall.contract.schema.budget import Budget
 from flowcall.contract.schema.declaration import declaration_of
 from flowcall.contract.wording import name_path, show, suggest
 from flowcall.exceptions import CallError
-from flowcall.jobs.task_models import Check, Checked, Finding, Verdict
+from flowcall.jobs.tasks.models import Check, Checked, Finding, Verdict
 from flowcall.runtime.report import Report
 from flowcall.runtime.runtime import Runtime
-from flowcall.runtime.saved_tests import run_saved_test
-from flowcall.store.record_models import JobRequest
+from flowcall.runtime.testing.saved_tests import run_saved_test
+from flowcall.store.records.models import JobRequest
 
 _MOST_FINDINGS = 100
 # Callers' own calls share this worker.

@@ -6,7 +6,7 @@ from typing import Any
 from flowcall.contract.definition import Definition
 from flowcall.contract.json_text import read_json
 from flowcall.contract.secrets import find_secrets, hide_secrets
-from flowcall.runtime.masking import Masker
+from flowcall.runtime.masking.masker import Masker
 
 
 class Disclosure:

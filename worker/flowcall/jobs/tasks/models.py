@@ -6,7 +6,7 @@ from pydantic import Field
 
 from flowcall.contract.result import Result
 from flowcall.contract.wire import WireModel
-from flowcall.store.record_models import JobRequest
+from flowcall.store.records.models import JobRequest
 
 Wire = dict[str, Any]
 

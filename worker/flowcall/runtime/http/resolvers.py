@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from flowcall.exceptions import EffectError
-from flowcall.runtime.egress import EgressRules
+from flowcall.runtime.http.egress import EgressRules
 
 _LOOKUP_THREADS = 32
 _JUDGEMENT_SECONDS = 10.0

@@ -8,9 +8,9 @@ from flowcall.contract.definition import Definition, Mock
 from flowcall.contract.result import Result
 from flowcall.exceptions import CallError
 from flowcall.runtime.invocation import Invocation
-from flowcall.runtime.mocks import MockTransport
 from flowcall.runtime.report import failure_report
 from flowcall.runtime.runner import AsyncRunner
+from flowcall.runtime.testing.mocks import MockTransport
 
 
 class MockRunner:

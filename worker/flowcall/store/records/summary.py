@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from flowcall.store.record_models import (
+from flowcall.store.records.models import (
     Bucket,
     CodeCount,
     FunctionCount,
@@ -15,7 +15,7 @@ from flowcall.store.record_models import (
     Summary,
     UpstreamCount,
 )
-from flowcall.store.record_rows import read_shape
+from flowcall.store.records.rows import read_shape
 from flowcall.store.stamps import to_time
 
 MAX_BUCKETS = 1000

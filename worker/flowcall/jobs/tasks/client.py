@@ -9,8 +9,8 @@ import redis.asyncio
 
 from flowcall.exceptions import FlowcallError, ResultTimeoutError
 from flowcall.jobs.async_client import AsyncClient
-from flowcall.jobs.task_models import Check, Checked, Replay, Replayed, Task, Trial, Tried
-from flowcall.jobs.task_seal import answer_key, open_answer, seal_task
+from flowcall.jobs.tasks.models import Check, Checked, Replay, Replayed, Task, Trial, Tried
+from flowcall.jobs.tasks.seal import answer_key, open_answer, seal_task
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
 

@@ -10,9 +10,9 @@ from flowcall.contract.call import Call
 from flowcall.contract.definition import Definition, SavedTest
 from flowcall.contract.result import Result
 from flowcall.runtime.invocation import Invocation
-from flowcall.runtime.mocks import MockTransport
 from flowcall.runtime.report import Report
 from flowcall.runtime.runtime import Runtime
+from flowcall.runtime.testing.mocks import MockTransport
 
 _LONGEST_SHOWN = 300
 

@@ -7,9 +7,9 @@ import redis.asyncio
 
 from flowcall.contract.json_text import write_json
 from flowcall.contract.limits import KB
-from flowcall.store.record_models import JobFilter
-from flowcall.store.record_rows import Selector
-from flowcall.store.record_writer import TEXT_GOES_ON, fold
+from flowcall.store.records.models import JobFilter
+from flowcall.store.records.rows import Selector
+from flowcall.store.records.writer import TEXT_GOES_ON, fold
 from flowcall.store.script import Script
 from flowcall.store.stamps import END_OF_TIME, to_stamp
 

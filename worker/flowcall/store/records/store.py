@@ -19,11 +19,11 @@ from flowcall.keyring import Keyring
 from flowcall.settings import Settings
 from flowcall.store.functions import FunctionStore
 from flowcall.store.packing import unpack
-from flowcall.store.record_models import JobFilter, JobRecord, JobSummary, SourceExcerpt, Summary
-from flowcall.store.record_rows import read_row, read_shape
-from flowcall.store.record_scan import Block, records_key, scan_shelves, stamp_of
-from flowcall.store.record_summary import Tally
-from flowcall.store.record_writer import Ended, RecordWriter, fold, search_text
+from flowcall.store.records.models import JobFilter, JobRecord, JobSummary, SourceExcerpt, Summary
+from flowcall.store.records.rows import read_row, read_shape
+from flowcall.store.records.scan import Block, records_key, scan_shelves, stamp_of
+from flowcall.store.records.summary import Tally
+from flowcall.store.records.writer import Ended, RecordWriter, fold, search_text
 from flowcall.store.script import Script
 from flowcall.store.stamps import END_OF_TIME, read_cursor, to_stamp, to_time
 

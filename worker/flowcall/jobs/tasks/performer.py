@@ -9,19 +9,19 @@ from flowcall.contract.definition import Mock, parse_definition
 from flowcall.contract.wire import WireModel
 from flowcall.exceptions import CallError, NotFoundError, UnsealError
 from flowcall.jobs.attempts import Attempt
-from flowcall.jobs.task_checks import check, sent_requests
-from flowcall.jobs.task_models import Check, Replay, Replayed, Trial, Tried
-from flowcall.jobs.task_replay import replay
-from flowcall.jobs.task_seal import ANSWER_SECONDS, answer_key, open_task, seal_answer
+from flowcall.jobs.tasks.checks import check, sent_requests
+from flowcall.jobs.tasks.models import Check, Replay, Replayed, Trial, Tried
+from flowcall.jobs.tasks.replay import replay
+from flowcall.jobs.tasks.seal import ANSWER_SECONDS, answer_key, open_task, seal_answer
 from flowcall.keyring import Keyring
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.journal import read_origin
-from flowcall.runtime.mocks import MockTransport
 from flowcall.runtime.report import failure_report, read_recording
 from flowcall.runtime.runtime import Runtime
+from flowcall.runtime.testing.mocks import MockTransport
 from flowcall.store.calls import CallStore, StoredJournal
 from flowcall.store.ledger import StoredLedger
-from flowcall.store.record_writer import Ended
+from flowcall.store.records.writer import Ended
 from flowcall.store.static_parameters import StaticParameters, StaticParameterStore
 from flowcall.store.static_secrets import StaticSecrets, protect, secret_paths
 

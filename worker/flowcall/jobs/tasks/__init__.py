@@ -1,0 +1,1 @@
+"""The checks, test runs and replays that a worker does for the API."""

@@ -1,0 +1,1 @@
+"""A function's requests: where they may go, and how they travel."""

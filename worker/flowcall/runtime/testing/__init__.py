@@ -1,0 +1,1 @@
+"""Runs functions on mocks, and makes mocks of what a run recorded."""

@@ -1,0 +1,1 @@
+"""Job records and the index by which they are searched."""
