@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping
 from datetime import datetime
+from enum import Enum
 from typing import Any
+from uuid import UUID
 
 from flowcall.contract.call import Call
 from flowcall.contract.json_text import write_json
@@ -31,6 +33,11 @@ def to_wire(call: object) -> Any:
 
 
 def _field_to_wire(value: object) -> object:
+    """The sender reads the call's id and conversation too, so they must be text by then."""
+    if isinstance(value, Enum):
+        return _field_to_wire(value.value)
+    if isinstance(value, UUID):
+        return str(value)
     if isinstance(value, WireModel):
         return value.to_wire()
     return value.isoformat() if isinstance(value, datetime) else value

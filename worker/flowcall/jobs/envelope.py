@@ -5,24 +5,17 @@ import re
 import zlib
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
-from typing import Any
-
-import orjson
 
 from flowcall.contract.call import CALL_ID
 from flowcall.contract.json_text import read_json
-from flowcall.contract.limits import MAX_TAGS, describe_excess
+from flowcall.contract.limits import describe_excess
+from flowcall.contract.unchecked_call import UncheckedCall
 from flowcall.exceptions import CallError, FlowcallError
 from flowcall.store.queue import FORBIDDEN_FIELDS, MAX_JOB_BYTES, Job
-from flowcall.store.records.rows import read_tags
 
 FUNCTION_NAME = "flowcall.execute"
 _WITHOUT_ARGUMENTS = b'["flowcall.execute",null,[],{}]'
 _RQ_DATE = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z")
-_LONGEST_NAME = 256
-# A sender that repeats a call may well wait for it longer, or elsewhere.
-_NOT_OF_IDENTITY = ("id", "deadline", "replyTo")
 
 
 class BadJobError(FlowcallError):
@@ -30,53 +23,15 @@ class BadJobError(FlowcallError):
 
 
 @dataclass(slots=True)
-class Envelope:
-    """A call that is not yet checked. Even an invalid one gets its result where it asked."""
+class Envelope(UncheckedCall):
+    """`flaw` is what ends the call before it can be checked."""
 
-    call: Any
     flaw: CallError | None = None
     size: int = 0
-
-    def name(self, key: str) -> str | None:
-        return _as_name(self.call.get(key)) if isinstance(self.call, dict) else None
-
-    @property
-    def stream(self) -> str | None:
-        reply_to = self.call.get("replyTo") if isinstance(self.call, dict) else None
-        return _as_name(reply_to.get("stream")) if isinstance(reply_to, dict) else None
-
-    @property
-    def tags(self) -> dict[str, str]:
-        tags = read_tags(self.call.get("tags")) if isinstance(self.call, dict) else {}
-        fit = (tag for tag in tags.items() if max(map(len, tag)) <= _LONGEST_NAME)
-        return {
-            _as_name(name) or "": _as_name(value) or "" for name, value in islice(fit, MAX_TAGS)
-        }
 
     @property
     def is_task(self) -> bool:
         return isinstance(self.call, dict) and "task" in self.call and "function" not in self.call
-
-    def call_id(self, job_id: str) -> str:
-        given = self.name("id")
-        return given if given and CALL_ID.fullmatch(given) else job_id
-
-    def identity(self) -> bytes:
-        """The same for the same call, whichever client wrote it and in whatever key order."""
-        call = self.call
-        if isinstance(call, dict):
-            call = {
-                key: value
-                for key, value in call.items()
-                if key not in _NOT_OF_IDENTITY and value not in (None, {}, [])
-            }
-        try:
-            return orjson.dumps(call, option=orjson.OPT_SORT_KEYS)
-        except orjson.JSONEncodeError:
-            try:
-                return json.dumps(call, sort_keys=True).encode()
-            except RecursionError:
-                return b"too deep"
 
 
 def is_spent(job: Job) -> bool:
@@ -161,9 +116,3 @@ def _read_date(job: Job, name: str) -> float | None:
     except ValueError:
         pass
     raise BadJobError(f"The job's {name} must be a UTC time such as 2030-01-31T09:30:00.000Z.")
-
-
-def _as_name(value: object) -> str | None:
-    if isinstance(value, str) and 0 < len(value) <= _LONGEST_NAME:
-        return value.encode(errors="replace").decode()
-    return None

@@ -9,13 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
-
 from flowcall.contract.call import Call
 from flowcall.contract.call_text import to_wire, write_call
 from flowcall.contract.json_text import read_json, write_json
 from flowcall.contract.limits import describe_excess
 from flowcall.contract.result import Failure, Result
+from flowcall.contract.unchecked_call import UncheckedCall
 from flowcall.exceptions import (
     CallError,
     FlowcallError,
@@ -24,7 +23,7 @@ from flowcall.exceptions import (
     RedisUnavailableError,
     ResultTimeoutError,
 )
-from flowcall.jobs.envelope import BadJobError, Envelope, open_envelope
+from flowcall.jobs.envelope import BadJobError, open_envelope
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings, load_settings
 from flowcall.store.queue import MAX_JOB_BYTES, rq_date
@@ -59,17 +58,17 @@ class Sender:
 
     def prepare(self, call: Call | Mapping[str, Any], inbox: str | None = None) -> Submission:
         """Raises CallError for a call that cannot travel. The worker checks the rest."""
-        envelope = Envelope(to_wire(call))
-        data = b'["flowcall.execute",null,[%b],{}]' % write_call(envelope.call)
+        unchecked = UncheckedCall(to_wire(call))
+        data = b'["flowcall.execute",null,[%b],{}]' % write_call(unchecked.call)
         if len(data) > MAX_JOB_BYTES:
             excess = describe_excess(len(data), MAX_JOB_BYTES)
             raise CallError("limit_exceeded", f"the call is {excess}")
         job = os.urandom(12).hex()
-        call_id = envelope.call_id(job)
+        call_id = unchecked.call_id(job)
         args: dict[str, Argument | None] = {
             "job": job,
             "id": call_id,
-            "conversation": envelope.name("conversationId"),
+            "conversation": unchecked.name("conversationId"),
             "data": data,
             "queue": self._queue,
             "max_queued": self._settings.max_queued,
@@ -79,11 +78,11 @@ class Sender:
         return Submission(call_id, job, args)
 
     def refuse(self, call: Call | Mapping[str, Any], error: CallError) -> Result:
-        envelope = Envelope(to_wire(call))
+        unchecked = UncheckedCall(to_wire(call))
         return Result(
-            id=envelope.call_id(os.urandom(12).hex()),
+            id=unchecked.call_id(os.urandom(12).hex()),
             status="error",
-            conversation_id=envelope.name("conversationId"),
+            conversation_id=unchecked.name("conversationId"),
             error=Failure.from_error(error),
         )
 
@@ -166,7 +165,7 @@ def lost_call(call_id: str) -> RedisUnavailableError:
 def read_result(text: bytes) -> Result:
     try:
         return Result.model_validate(read_json(text))
-    except (ValueError, ValidationError):
+    except ValueError:
         raise FlowcallError("That job's return value is not a flowcall result.") from None
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import json
 import threading
 import time
 import uuid
@@ -11,11 +10,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import uvloop
 
-from flowcall.contract.call import CALL_ID, Call, parse_call, parse_reference
+from flowcall.contract.call import Call, parse_call, parse_reference
 from flowcall.contract.call_text import to_wire, write_call
 from flowcall.contract.definition import Definition, SavedTest, parse_definition
 from flowcall.contract.json_text import read_json
 from flowcall.contract.result import Result
+from flowcall.contract.unchecked_call import UncheckedCall
 from flowcall.exceptions import CallError, FlowcallError
 from flowcall.keyring import Keyring
 from flowcall.runtime.invocation import Invocation
@@ -59,14 +59,13 @@ class AsyncRunner:
     async def call(self, call: Call | Mapping[str, Any]) -> Result:
         """A failure of the call or of its function is an error result, not an exception."""
         runtime = await self._started()
-        parsed = None
         try:
             parsed = _read(call)
             if parsed.id is None:
                 return await self._run(runtime, parsed.model_copy(update={"id": uuid.uuid4().hex}))
             return await asyncio.shield(self._once(runtime, parsed, parsed.id))
         except CallError as error:
-            return failure_report(error, call_id=_id_of(call), call=parsed).result
+            return _refusal(call, error)
 
     async def test(self, definition: Definition, test: SavedTest) -> TestOutcome:
         """Runs one of a definition's saved tests on its mocks."""
@@ -93,7 +92,7 @@ class AsyncRunner:
             if len(self._taken) < _MOST_IDS_KEPT and now - oldest.time < self._id_retention:
                 break
             del self._taken[oldest_id]
-        digest = _digest(call)
+        digest = hashlib.sha256(UncheckedCall(call.to_wire()).identity()).digest()
         if call_id not in self._taken:
             self._taken[call_id] = _Taken(
                 digest, now, asyncio.create_task(self._run(runtime, call))
@@ -172,12 +171,8 @@ def _read(call: Call | Mapping[str, Any]) -> Call:
     return parse_call(sent)
 
 
-def _id_of(call: object) -> str:
-    given = call.get("id") if isinstance(call, Mapping) else getattr(call, "id", None)
-    return given if isinstance(given, str) and CALL_ID.fullmatch(given) else uuid.uuid4().hex
-
-
-def _digest(call: Call) -> bytes:
-    wire = call.to_wire()
-    wire.pop("deadline", None)
-    return hashlib.sha256(json.dumps(wire, sort_keys=True).encode()).digest()
+def _refusal(call: Call | Mapping[str, Any], error: CallError) -> Result:
+    unchecked = UncheckedCall(to_wire(call))
+    result = failure_report(error, call_id=unchecked.call_id(uuid.uuid4().hex)).result
+    result.conversation_id = unchecked.name("conversationId")
+    return result

@@ -10,8 +10,8 @@ from typing import Any
 import redis.asyncio
 from pydantic import Field
 
-from flowcall.contract.call import CALL_ID
 from flowcall.contract.json_text import read_json, write_json
+from flowcall.contract.unchecked_call import UncheckedCall, read_tags
 from flowcall.contract.wire import WireModel
 from flowcall.exceptions import UnsealError
 from flowcall.keyring import Keyring
@@ -21,7 +21,7 @@ from flowcall.store.overview import list_queues
 from flowcall.store.packing import unpack
 from flowcall.store.queue import MAX_JOB_BYTES
 from flowcall.store.records.models import JobFilter
-from flowcall.store.records.rows import list_subjects, read_row, read_tags
+from flowcall.store.records.rows import list_subjects, read_row
 from flowcall.store.records.scan import Block, ShelfScan, stamp_of
 from flowcall.store.records.writer import tombstone_names
 from flowcall.store.script import Script
@@ -101,9 +101,8 @@ class _Erasure:
         jobs = [job for some in await lists.execute() for job in some]
         async for job, data in self._read_each(b"rq:job:", jobs, "data"):
             if call := self._call_if_concerned(data):
-                given = call.get("id")
                 bare = {
-                    "id": given if isinstance(given, str) and CALL_ID.fullmatch(given) else None,
+                    "id": UncheckedCall(call).call_id("") or None,
                     "function": "erased",
                     "replyTo": call.get("replyTo"),
                 }

@@ -12,14 +12,12 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from flowcall.contract.result import Result
-
-if TYPE_CHECKING:  # a client imports this module, and must stay light
-    from flowcall.runtime.journal import RequestRecord
-    from flowcall.store.records.models import JobFilter
+from flowcall.runtime.journal import RequestRecord
+from flowcall.store.records.models import JobFilter
 
 _TEST = " t=1 "
 _PORT = re.compile(r":([0-9]{1,5})\Z")
@@ -61,7 +59,7 @@ def read_shape(shape: str) -> Shape:
     )
 
 
-def write_shape(result: Result, requests: Iterable["RequestRecord"], *, test: bool) -> str:
+def write_shape(result: Result, requests: Iterable[RequestRecord], *, test: bool) -> str:
     function = result.function
     terms = _terms(
         function.id if function else None,
@@ -73,19 +71,8 @@ def write_shape(result: Result, requests: Iterable["RequestRecord"], *, test: bo
     return f" {' '.join([*terms, *sorted(upstreams)])}{_TEST if test else ' '}"
 
 
-def upstream_status(request: "RequestRecord") -> str:
+def upstream_status(request: RequestRecord) -> str:
     return str(request.status or request.error or "unanswered")
-
-
-def read_tags(tags: object) -> dict[str, str]:
-    """The tags of a call that has not been checked, as a checked one would have them."""
-    if not isinstance(tags, dict):
-        return {}
-    return {
-        name: value if isinstance(value, str) else str(value).lower()
-        for name, value in tags.items()
-        if isinstance(value, str | int)
-    }
 
 
 def list_subjects(conversation: str | None, tags: Mapping[str, str]) -> list[bytes]:
@@ -108,7 +95,7 @@ def list_marks(subjects: Iterable[bytes], flow: str | None, event: str | None) -
 class Selector:
     """A filter as a test of rows, all but its times and its text."""
 
-    def __init__(self, wanted: "JobFilter") -> None:
+    def __init__(self, wanted: JobFilter) -> None:
         subjects = list_subjects(wanted.conversation, wanted.tags)
         terms = _terms(wanted.function, wanted.version, wanted.status, wanted.code)
         self.needles = list_marks(subjects, wanted.flow, wanted.event)
