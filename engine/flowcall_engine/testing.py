@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flowcall import AsyncRunner, FlowcallError, Result
-from flowcall._for_engine import TEST_CONVERSATION
-from flowcall.runtime.testing.mock_runner import MockRunner
+from flowcall._for_engine import TEST_CONVERSATION, MockRunner
 from flowcall_engine.agent import REFUSALS
 from flowcall_engine.engine import Engine
 from flowcall_engine.flow import Flow

@@ -1,5 +1,7 @@
 """What flowcall_engine shares with this package beside its public names. Any of it may change."""
 
+from typing import TYPE_CHECKING
+
 from flowcall.contract.call import TEST_CONVERSATION
 from flowcall.contract.schema.patterns import Pattern
 from flowcall.contract.tools import tool_schema
@@ -15,6 +17,7 @@ __all__ = [
     "Document",
     "Keyring",
     "Masker",
+    "MockRunner",
     "Pattern",
     "connect_async",
     "embedded_log",
@@ -24,3 +27,15 @@ __all__ = [
     "tool_schema",
     "translating_errors",
 ]
+
+if TYPE_CHECKING:
+    from flowcall.runtime.testing.mock_runner import MockRunner
+else:
+
+    def __getattr__(name: str) -> type:
+        """MockRunner brings the whole runtime, which an engine that uses the queue never needs."""
+        if name != "MockRunner":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from flowcall.runtime.testing.mock_runner import MockRunner
+
+        return MockRunner
