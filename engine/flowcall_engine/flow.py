@@ -164,9 +164,6 @@ class Flow:
     def places(self) -> Iterator[Place]:
         return ((name, state) for name, topic in self.topics.items() for state in topic.states)
 
-    def has(self, place: Place) -> bool:
-        return place[0] in self.topics and place[1] in self.topics[place[0]].states
-
     def layers(self, place: Place) -> tuple[State, State, State]:
         """Global, local and the state itself."""
         topic = self.topics[place[0]]

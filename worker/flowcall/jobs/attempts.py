@@ -63,7 +63,7 @@ class Attempts:
         *,
         ledger: StoredLedger,
         on_ended: Callable[[Ended], None],
-        do_task: TaskHandler | None = None,
+        do_task: TaskHandler,
     ) -> None:
         self.held: dict[str, Attempt] = {}
         """By token: the attempts whose leases must be renewed."""
@@ -187,13 +187,13 @@ class Attempts:
     async def _conclude(self, attempt: Attempt) -> tuple[Result, Ended | None]:
         """What its senders get, and what is recorded."""
         lease = attempt.lease
-        do_task = self._do_task if attempt.envelope.is_task else None
+        is_task = attempt.envelope.is_task
         try:
             if attempt.envelope.flaw:
                 raise attempt.envelope.flaw
-            if do_task:
+            if is_task:
                 _refuse_to_start(attempt, None)
-                return Result(id=lease.call_id, status="ok"), await do_task(attempt)
+                return Result(id=lease.call_id, status="ok"), await self._do_task(attempt)
             ended = _end(attempt, await self._run(attempt))
         except CallError as error:
             ended = _end_in_failure(attempt, error)
@@ -205,7 +205,7 @@ class Attempts:
                 f"flowcall itself failed. The worker's log has the detail under {lease.token}."
             )
             ended = _end_in_failure(attempt, CallError("internal", message))
-        return ended.report.result, None if do_task else ended
+        return ended.report.result, None if is_task else ended
 
     async def _run(self, attempt: Attempt) -> Report:
         lease, envelope = attempt.lease, attempt.envelope

@@ -45,10 +45,6 @@ class Scope(Protocol):
     @property
     def allowed_hosts(self) -> Sequence[str] | None: ...
 
-    def now(self) -> float:
-        """The clock that the function sees, in epoch milliseconds."""
-        ...
-
     def note_passing_trouble(self) -> None:
         """Says that an upstream failed in a way that may be over by the next try."""
         ...

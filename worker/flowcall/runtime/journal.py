@@ -102,9 +102,6 @@ class Transcript:
     def sent(self) -> list[str]:
         return [intent.label for intent in self.intents.values() if intent.state != "stayed"]
 
-    def sent_unsafe(self) -> bool:
-        return any(intent.state != "stayed" for intent in self.intents.values())
-
     def chunk(self, first: int = 0) -> bytes:
         """The entries from `first` on, with the present state of what can change."""
         return write_json(

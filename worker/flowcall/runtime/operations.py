@@ -10,8 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 
 from flowcall.exceptions import CallError, EffectError
-from flowcall.runtime.effect import Effect, Plan
-from flowcall.runtime.http.requests import AskScope, RequestLog
+from flowcall.runtime.effect import Effect, Plan, Scope
 from flowcall.runtime.masking.masker import Masker
 from flowcall.runtime.protocol import Ask, Ending, StepOutput, adapter_for
 from flowcall.runtime.world import derive
@@ -48,10 +47,10 @@ class Operation:
 
 class Operations:
     def __init__(
-        self, effects: Mapping[str, Effect], requests: RequestLog, seed: str, names: Masker
+        self, effects: Mapping[str, Effect], scope: Scope, seed: str, names: Masker
     ) -> None:
         self._effects = effects
-        self._requests = requests
+        self._scope = scope
         self._seed = seed
         self._names = names
         self._occurrences: Counter[str] = Counter()
@@ -99,7 +98,7 @@ class Operations:
 
     def _understand(self, ask: Ask) -> Plan | Timer | Question:
         if effect := self._effects.get(ask.kind):
-            return effect.plan(ask.request, AskScope(self._requests, ask.time))
+            return effect.plan(ask.request, self._scope)
         try:
             if ask.kind == "timer":
                 return adapter_for(Timer).validate_python(ask.request)

@@ -121,11 +121,6 @@ class FunctionStore:
             if created
         ]
 
-    async def ids(self) -> list[str]:
-        """Those of the published functions."""
-        members = await self._redis.smembers("flowcall:functions")
-        return sorted(member.decode() for member in members if isinstance(member, bytes))
-
 
 def write_definition(definition: Definition) -> tuple[bytes, str]:
     """Its stored text, and the digest of that."""

@@ -21,6 +21,8 @@ from flowcall.runtime.world import World
 
 @dataclass(slots=True)
 class RequestLog:
+    """The Scope of the call's effects."""
+
     transport: Transport
     mocked: bool
     allowed_hosts: Sequence[str] | None
@@ -28,6 +30,9 @@ class RequestLog:
     world: World
     met_passing_trouble: bool = False
     """An upstream failed in a way that may be over by the next try."""
+
+    def note_passing_trouble(self) -> None:
+        self.met_passing_trouble = True
 
     async def send(self, request: HttpRequest) -> HttpResponse:
         records = self.transcript.requests
@@ -58,28 +63,3 @@ class RequestLog:
         record.status = response.status
         self.met_passing_trouble |= response.status in PASSING_STATUSES
         return response
-
-
-@dataclass(slots=True)
-class AskScope:
-    """The Scope of one ask. Its clock stands at the moment of asking, also in a batched replay."""
-
-    log: RequestLog
-    time: int
-
-    @property
-    def mocked(self) -> bool:
-        return self.log.mocked
-
-    @property
-    def allowed_hosts(self) -> Sequence[str] | None:
-        return self.log.allowed_hosts
-
-    def now(self) -> float:
-        return self.time
-
-    def note_passing_trouble(self) -> None:
-        self.log.met_passing_trouble = True
-
-    async def send(self, request: HttpRequest) -> HttpResponse:
-        return await self.log.send(request)

@@ -34,7 +34,7 @@ class MockRunner:
             if not isinstance(parsed.function, Definition):
                 raise CallError("function_not_found", "A mocked call must bring its definition.")
         except CallError as error:
-            return failure_report(error, call_id=call["id"], call=None).result
+            return failure_report(error, call_id=call["id"]).result
         invocation = Invocation(call=parsed, definition=parsed.function)
         runtime = await self._runner._started()
         return (await runtime.run_mocked(invocation, self._transport)).result

@@ -38,7 +38,7 @@ class MockTransport:
 
 
 def _matches(mock: Mock, hop: Outgoing) -> bool:
-    if mock.method is not None and mock.method.upper() != hop.method:
+    if mock.method is not None and mock.method != hop.method:
         return False
     place, has_query, query = mock.url.partition("#")[0].partition("?")
     return _same_place(place, hop.url.partition("?")[0]) and (
