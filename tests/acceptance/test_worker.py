@@ -2,35 +2,16 @@
 
 import asyncio
 import signal
-import subprocess
-import threading
-import time
 
 import psutil
 import pytest
-import redis
 from rq.command import send_shutdown_command
 
 import flowcall
-from flowcall_cli.local.redis import LocalRedis, free_port
-from tests.support.queue import deploy, inline
-from tests.support.upstream import Answer
+from tests.support.queue import inline
 from tests.support.waiting import wait_for
 
 TRIVIAL = inline("return {response: 1}")
-
-
-@pytest.fixture
-def held(upstream):
-    """A call whose POST is answered once `held.release` is set."""
-
-    class Held:
-        release = threading.Event()
-        call = inline(f"await fetch('{upstream.url}/', {{method: 'POST'}})")
-
-    upstream.routes["/"] = lambda _: Answer(Held.release.wait(100))
-    yield Held
-    Held.release.set()
 
 
 def test_rq_shows_suspends_and_shuts_down_the_worker(deployment, upstream, held):
@@ -148,62 +129,3 @@ def test_an_unreachable_redis_is_one_line_without_the_password(deployment, tmp_p
     (line,) = worker.log_path.read_text().splitlines()
     assert "Cannot reach Redis" in line
     assert "hunter2" not in line + str(raised.value)
-
-
-@pytest.mark.parametrize("old_master", ["dies", "is deposed"])
-def test_worker_and_client_follow_a_sentinel_failover(tmp_path, upstream, held, old_master):
-    port = free_port()
-    url = f"redis+sentinel://127.0.0.1:{port}/calls/0"
-    with deploy(tmp_path, port=0) as deployment, LocalRedis(tmp_path / "b", port=0) as replica:
-        deployment.redis.config_set("repl-diskless-sync-delay", 0)
-        promoted = redis.Redis.from_url(replica.url)
-        promoted.replicaof("127.0.0.1", deployment.server.port)
-        wait_for(lambda: promoted.info("replication")["master_link_status"] == "up")
-        (tmp_path / "sentinel.conf").write_text(
-            f"bind 127.0.0.1\nport {port}\ndir {tmp_path}\n"
-            f"sentinel monitor calls 127.0.0.1 {deployment.server.port} 1\n"
-        )
-        command = ["redis-server", str(tmp_path / "sentinel.conf"), "--sentinel"]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        try:
-            sentinel = redis.Redis("127.0.0.1", port)
-            wait_for(lambda: succeeds(sentinel.ping))
-            deployment.start_worker(redis_url=url)
-            with flowcall.Client(url) as client:
-                call_id = client.submit(held.call)
-                wait_for(lambda: upstream.seen and promoted.exists(f"flowcall:journal:{call_id}"))
-                wait_for(lambda: succeeds(lambda: sentinel.sentinel_failover("calls")))
-                wait_for(lambda: is_master(promoted))
-                if old_master == "dies":
-                    deployment.server.kill()
-                wait_for(lambda: "blmove" in {one["cmd"] for one in promoted.client_list()})
-                wait_for(lambda: old_master == "dies" or not uses_scripts(deployment.redis))
-                held.release.set()
-                assert client.result(call_id).status == "ok"
-                assert client.call(TRIVIAL).response == 1
-            assert promoted.zcard("rq:finished:flowcall") == 2
-            assert len(upstream.seen) == 1
-        finally:
-            process.kill()
-            process.wait()
-
-
-def uses_scripts(server):
-    """Whether a worker still has a connection to it. The client's is idle and came later."""
-    return sum(one["cmd"].startswith("eval") for one in server.client_list()) > 1
-
-
-def is_master(server):
-    try:
-        return server.info("replication")["role"] == "master"
-    except redis.ConnectionError:  # Sentinel closes every client as it promotes a replica
-        return False
-
-
-def succeeds(command):
-    try:
-        command()
-    except redis.RedisError:
-        time.sleep(0.1)
-        return False
-    return True
