@@ -51,6 +51,7 @@ def test_find_a_failed_job_replay_it_and_save_it_as_a_test_on_a_phone(api, visit
     }
     for part, text in shown.items():
         expect(region(page, part)).to_contain_text(text)
+    expect(region(page, "Error").get_by_role("link", name="Open the function")).to_be_visible()
     expect(region(page, "Calls in this conversation").get_by_role("listitem")).to_have_count(3)
     assert not overflows(page)
 
@@ -157,3 +158,13 @@ def test_older_jobs_follow_on_and_an_inline_one_is_replayed(api, visits):
     expect(dialog).to_contain_text('"name": "does nothing"')
     button(dialog, "Done").click()
     expect(button(page, "Save as test")).to_be_focused()
+
+
+def test_a_failed_inline_job_shows_its_source_and_offers_no_function_to_open(api, visits):
+    function = written("throw new Error('no')", id=new_id())
+    job = ok(api.engine.post("/v1/calls", json={"function": function}))
+    page = visits.open("oncall", f"/jobs/{job['id']}")
+    button(page, "Whole source").click()
+    expect(page.locator("mark")).to_contain_text("throw new Error")
+    page.wait_for_load_state("networkidle")
+    expect(page.get_by_role("link", name="Open the function")).to_have_count(0)

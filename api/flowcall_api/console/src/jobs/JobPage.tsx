@@ -18,6 +18,7 @@ import { Facts } from "./Facts";
 import { JobRows } from "./JobRows";
 import { ReplayDialog } from "./ReplayDialog";
 import { type Job, type JobList, nameOf } from "./types";
+import { useIsStored } from "./useIsStored";
 
 const INPUTS = [
   ["parameters", "Parameters"],
@@ -117,6 +118,7 @@ function JobView({ job }: { job: Job }) {
 
 function FailureCard({ job, error }: { job: Job; error: Failure }) {
   const [whole, setWhole] = useState(false);
+  const isStored = useIsStored(job).data;
   const definition = useGet<Definition>(whole ? url`v1/jobs/${job.id}/definition` : null);
   const shown =
     whole && definition.data
@@ -127,9 +129,14 @@ function FailureCard({ job, error }: { job: Job; error: Failure }) {
       <Button kind="quiet" small onClick={() => setWhole(!whole)}>
         {whole ? "Show less" : "Whole source"}
       </Button>
-      <a class="button small" href={link(url`/functions/${job.function.id}`, { line: error.line })}>
-        Open the function
-      </a>
+      {isStored && (
+        <a
+          class="button small"
+          href={link(url`/functions/${job.function.id}`, { line: error.line })}
+        >
+          Open the function
+        </a>
+      )}
     </span>
   );
   return (

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { api, url } from "../api/client";
 import { useAction, useGet, useLoad } from "../api/hooks";
-import type { FunctionSummary, Replayed, Version } from "../api/types";
+import type { Replayed, Version } from "../api/types";
 import { Outcome, Part, Status } from "../runs/Outcome";
 import { link } from "../shell/router";
 import { Button } from "../ui/Button";
@@ -10,6 +10,7 @@ import { Field, Select, TextInput } from "../ui/Form";
 import { Json } from "../ui/Json";
 import { ErrorNote, Note, Spinner } from "../ui/States";
 import type { Job } from "./types";
+import { useIsStored } from "./useIsStored";
 
 interface Props {
   job: Job;
@@ -21,9 +22,8 @@ interface Props {
 export function ReplayDialog({ job, forTest, onClose }: Props) {
   const path = url`v1/jobs/${job.id}/replay`;
   const functionId = job.function?.id ?? "";
-  const list = useGet<{ functions: FunctionSummary[] }>("v1/functions");
-  // It may have been sent inline with the call, or deleted since.
-  const hasDraft = list.data?.functions.some(({ id }) => id === functionId);
+  const isStored = useIsStored(job);
+  const hasDraft = isStored.data;
   const stored = useGet<{ versions: Version[] }>(
     hasDraft ? url`v1/functions/${functionId}/versions` : null,
   );
@@ -127,7 +127,7 @@ export function ReplayDialog({ job, forTest, onClose }: Props) {
           that.
         </Note>
       )}
-      <ErrorNote error={list.error} retry={list.reload} />
+      <ErrorNote error={isStored.error} retry={isStored.reload} />
       <ErrorNote error={stored.error} retry={stored.reload} />
       <ErrorNote error={save.error} />
       {made && (
