@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from flowcall.jobs.client import AsyncClient
+from flowcall.jobs.async_client import AsyncClient
 from flowcall.keyring import Keyring
 from flowcall.settings import Settings
 from flowcall.store.catalog import Catalog

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
         ResultTimeoutError,
     )
     from flowcall.files import load_definition
-    from flowcall.jobs.client import AsyncClient, Client
+    from flowcall.jobs.async_client import AsyncClient
+    from flowcall.jobs.client import Client
     from flowcall.jobs.entry import execute
     from flowcall.runtime.runner import AsyncRunner, Runner
     from flowcall.settings import Settings
@@ -46,7 +47,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "AsyncClient": "jobs.client",
+    "AsyncClient": "jobs.async_client",
     "AsyncRunner": "runtime.runner",
     "Call": "contract.call",
     "Client": "jobs.client",

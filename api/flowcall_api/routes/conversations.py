@@ -8,7 +8,8 @@ from fastapi import Body, Depends, FastAPI, Path, Query
 from pydantic import SkipValidation
 
 from flowcall.contract.call import TEST_CONVERSATION
-from flowcall.runtime.masking.masker import MASK, Masker
+from flowcall.contract.secrets import MASK
+from flowcall.runtime.masking.masker import Masker
 from flowcall.store.static_secrets import StaticSecrets, secret_paths
 from flowcall_api.auth import Caller, require
 from flowcall_api.problems import ProblemError

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from flowcall.contract.definition import Mock
 from flowcall.contract.limits import MAX_BODY_BYTES
+from flowcall.contract.saved_tests import Mock
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpResponse
 from flowcall.runtime.effects.fetch import FetchEffect

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flowcall.contract.secrets import MASK
 from flowcall.runtime.masking.form_search import Budget, FormSearch
-from flowcall.runtime.masking.masker import MASK, MAX_SECRETS, Masker
+from flowcall.runtime.masking.masker import MAX_SECRETS, Masker
 from tests.support.leaks import ENCODINGS, is_hidden, seeded_secrets
 
 KEY = "demo/Key+12345"

@@ -17,7 +17,7 @@ from flowcall.contract.limits import (
     Limits,
     describe_excess,
 )
-from flowcall.contract.saved_tests import Mock, SavedTest
+from flowcall.contract.saved_tests import SavedTest
 from flowcall.contract.values import UnfitValueError, measure
 from flowcall.contract.wire import Items, Mistakes, StrictModel, list_problems
 from flowcall.contract.wording import Problem, kind_of
@@ -25,8 +25,6 @@ from flowcall.exceptions import DefinitionError
 
 if TYPE_CHECKING:
     from flowcall.contract.schema.declaration import Declaration
-
-__all__ = ["FUNCTION_ID", "Definition", "Mock", "SavedTest", "parse_definition"]
 
 FUNCTION_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _HOST = re.compile(r"\*|(\*\.)?[^\s/*@?#,]+")

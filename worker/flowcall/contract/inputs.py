@@ -6,7 +6,7 @@ from typing import Any
 
 from flowcall.contract.definition import Definition
 from flowcall.contract.json_text import TooDeepError
-from flowcall.contract.limits import MAX_DEPTH, MAX_INPUT_BYTES
+from flowcall.contract.limits import MAX_INPUT_BYTES, TOO_DEEP
 from flowcall.contract.readings import read_container
 from flowcall.contract.repair import Repair
 from flowcall.contract.result import Notice
@@ -133,8 +133,7 @@ def _read_text(text: str) -> Any:
     try:
         return read_container(text) if text.strip() else None
     except TooDeepError:
-        message = f"the inputs: nested deeper than the limit of {MAX_DEPTH} levels"
-        raise CallError("limit_exceeded", message) from None
+        raise CallError("limit_exceeded", f"the inputs: {TOO_DEEP}") from None
     except ValueError as error:
         message = f"parameters must be a JSON object, but the text is not valid JSON: {error}"
         raise CallError("invalid_parameters", message) from None

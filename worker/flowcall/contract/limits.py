@@ -23,6 +23,8 @@ MAX_HISTORY_BYTES = MB
 MAX_TAGS = 50
 MAX_EXACT_INTEGER = 2**53
 
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+
 _Amount = Annotated[int, Field(gt=0, lt=2**31), NOT_BOOLEAN]
 
 

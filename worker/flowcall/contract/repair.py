@@ -3,7 +3,13 @@
 from typing import Any
 
 from flowcall.contract.json_text import write_json
-from flowcall.contract.limits import MAX_DEPTH, MAX_EXACT_INTEGER, MAX_INPUT_BYTES, describe_excess
+from flowcall.contract.limits import (
+    MAX_DEPTH,
+    MAX_EXACT_INTEGER,
+    MAX_INPUT_BYTES,
+    TOO_DEEP,
+    describe_excess,
+)
 from flowcall.contract.readings import best_reading, is_inexact
 from flowcall.contract.schema.budget import UNITS_PER_STEP, Budget
 from flowcall.contract.schema.declaration import Declaration
@@ -41,8 +47,7 @@ class Repair:
         # With nothing to go by until a branch is chosen, a pass over the parts would be wasted.
         if isinstance(value, CONTAINERS) and (shape.describes_parts or not shape.choices):
             if len(path) >= MAX_DEPTH:
-                message = f"the inputs: nested deeper than the limit of {MAX_DEPTH} levels"
-                raise CallError("limit_exceeded", message)
+                raise CallError("limit_exceeded", f"the inputs: {TOO_DEEP}")
             self._budget.spend((len(value) + 2) * UNITS_PER_STEP)
             if isinstance(value, dict):
                 value = self._repair_object(shape, value, path)

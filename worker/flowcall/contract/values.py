@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from flowcall.contract.json_text import write_json
-from flowcall.contract.limits import MAX_DEPTH, describe_excess
+from flowcall.contract.limits import MAX_DEPTH, TOO_DEEP, describe_excess
 from flowcall.contract.wording import KeyPath, kind_of, name_path, show
 from flowcall.exceptions import CallError
 
@@ -56,8 +56,7 @@ class _Survey:
             _check_scalar(value)
             return
         if depth > self._max_depth:
-            what = f"nested deeper than the limit of {MAX_DEPTH} levels"
-            raise UnfitValueError("limit_exceeded", what)
+            raise UnfitValueError("limit_exceeded", TOO_DEEP)
         # Stopping early also ends a value whose parts are shared, and so multiply when written.
         self._least_bytes += 2 * len(value)
         if self._least_bytes > self._max_bytes:

@@ -4,11 +4,10 @@ import json
 import re
 
 from flowcall.contract.json_text import TooDeepError, read_json
-from flowcall.contract.limits import MAX_DEPTH
+from flowcall.contract.limits import MAX_DEPTH, TOO_DEEP
 from flowcall.documents.document import Document
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\],\n]|[^\s"{}\[\],:]+')
-_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
 
 def read_json_into(document: Document, text: str) -> None:
@@ -18,7 +17,7 @@ def read_json_into(document: Document, text: str) -> None:
         what = f"not valid JSON at column {error.colno}: {_diagnose(error)}"
         raise document.error_at(error.lineno, (), what) from None
     except TooDeepError:
-        raise document.error_at(1, (), _TOO_DEEP) from None
+        raise document.error_at(1, (), TOO_DEEP) from None
     except ValueError:
         pass  # a number that JSON has no place for: the scan finds its line and key
     _scan(document, text)
@@ -49,7 +48,7 @@ def _scan(document: Document, text: str) -> None:
                 expects_key = token == "{"
                 path.append("" if expects_key else 0)
                 if len(path) > MAX_DEPTH + 1:
-                    raise document.error_at(line, (), _TOO_DEEP)
+                    raise document.error_at(line, (), TOO_DEEP)
             elif document.data is None:
                 try:
                     read_json(token)

@@ -14,7 +14,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from flowcall.contract.json_text import read_float
-from flowcall.contract.limits import MAX_DEFINITION_BYTES, MAX_DEPTH
+from flowcall.contract.limits import MAX_DEFINITION_BYTES, MAX_DEPTH, TOO_DEEP
 from flowcall.contract.wording import KeyPath
 from flowcall.documents.document import Document
 from flowcall.exceptions import FileError
@@ -171,9 +171,7 @@ class _Builder:
         self._size += size
         self._deepest = max(self._deepest, len(path) + levels)
         if self._deepest > MAX_DEPTH + 1:
-            raise self._error(
-                event, path[:1], f"nested deeper than the limit of {MAX_DEPTH} levels"
-            )
+            raise self._error(event, path[:1], TOO_DEEP)
         if self._size > MAX_DEFINITION_BYTES:
             what = "with its aliases written out, the file holds more than the limit of 4 MB"
             raise self._error(event, path, what)

@@ -12,7 +12,6 @@ from redis.exceptions import NoScriptError, RedisError
 from flowcall.contract.call import Call
 from flowcall.contract.result import Result
 from flowcall.exceptions import CallError
-from flowcall.jobs.async_client import AsyncClient
 from flowcall.jobs.sender import (
     CANCEL,
     FIND,
@@ -34,8 +33,6 @@ from flowcall.store.connection import (
     unavailable,
 )
 from flowcall.store.script import Argument, Command, Script
-
-__all__ = ["AsyncClient", "Client"]
 
 _LONGEST_BLOCK_SECONDS = 2  # well under the socket's timeout, which notices a dead server
 

@@ -5,12 +5,13 @@ from typing import Any
 
 from flowcall.contract.json_text import write_json
 from flowcall.contract.limits import MAX_OUTPUT_BYTES, describe_excess
+from flowcall.contract.secrets import MASK
 from flowcall.exceptions import CallError, EffectError
 from flowcall.runtime.invocation import Circumstances, Invocation
 from flowcall.runtime.journal import Entry, Transcript
 from flowcall.runtime.live import Live
 from flowcall.runtime.masking.disclosure import Disclosure
-from flowcall.runtime.masking.masker import MASK, Masker
+from flowcall.runtime.masking.masker import Masker
 from flowcall.runtime.memory import Memory, check_memory, open_memory, seal_memory
 from flowcall.runtime.notes import Notes
 from flowcall.runtime.operations import UNADDRESSED, Operation, Question, Timer

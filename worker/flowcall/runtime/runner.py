@@ -12,9 +12,10 @@ import uvloop
 
 from flowcall.contract.call import Call, parse_call, parse_reference
 from flowcall.contract.call_text import to_wire, write_call
-from flowcall.contract.definition import Definition, SavedTest, parse_definition
+from flowcall.contract.definition import Definition, parse_definition
 from flowcall.contract.json_text import read_json
 from flowcall.contract.result import Result
+from flowcall.contract.saved_tests import SavedTest
 from flowcall.contract.unchecked_call import UncheckedCall
 from flowcall.exceptions import CallError, FlowcallError
 from flowcall.keyring import Keyring

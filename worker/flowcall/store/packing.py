@@ -1,4 +1,4 @@
-"""The parts of a job record as they are stored: compressed, then sealed."""
+"""What is stored of a call that has ended: compressed, then sealed."""
 
 import zlib
 
@@ -8,7 +8,7 @@ from flowcall.keyring import Keyring
 _FORMAT = b"\x01"
 _WINDOW_BITS = -12  # raw deflate; a small window is far quicker to set up
 # Most of a small record is its keys. These bytes are part of the format: never change them.
-_DICTIONARY = (
+_RECORD_DICTIONARY = (
     b'"headers":[["content-type","application/json"],["content-length","'
     b'{"key":"","kind":"fetch","label":"GET https://","outcome":{"value":{"status":200,'
     b'"time":,"ask":1,"seed":null}'
@@ -29,13 +29,17 @@ _DICTIONARY = (
 )
 
 
-def pack(keyring: Keyring, data: bytes, purpose: str) -> bytes:
-    packer = zlib.compressobj(1, wbits=_WINDOW_BITS, memLevel=4, zdict=_DICTIONARY)
+def pack(
+    keyring: Keyring, data: bytes, purpose: str, dictionary: bytes = _RECORD_DICTIONARY
+) -> bytes:
+    packer = zlib.compressobj(1, wbits=_WINDOW_BITS, memLevel=4, zdict=dictionary)
     return keyring.seal(_FORMAT + packer.compress(data) + packer.flush(), purpose)
 
 
-def unpack(keyring: Keyring, sealed: bytes, purpose: str) -> bytes:
+def unpack(
+    keyring: Keyring, sealed: bytes, purpose: str, dictionary: bytes = _RECORD_DICTIONARY
+) -> bytes:
     packed = keyring.unseal(sealed, purpose)
     if not packed.startswith(_FORMAT):
-        raise FlowcallError("This job record was written by a later flowcall. Upgrade this one.")
-    return zlib.decompressobj(_WINDOW_BITS, zdict=_DICTIONARY).decompress(packed[1:])
+        raise FlowcallError("This record was written by a later flowcall. Upgrade this one.")
+    return zlib.decompressobj(_WINDOW_BITS, zdict=dictionary).decompress(packed[1:])

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from flowcall.contract.definition import Definition, SavedTest, parse_definition
+from flowcall.contract.definition import Definition, parse_definition
+from flowcall.contract.saved_tests import SavedTest
 from flowcall.contract.schema.budget import Budget
 from flowcall.contract.schema.declaration import declaration_of
 from flowcall.contract.wording import name_path, show, suggest

@@ -5,7 +5,8 @@ from dataclasses import replace
 import redis.asyncio
 
 from flowcall.contract.call import Call, parse_call
-from flowcall.contract.definition import Mock, parse_definition
+from flowcall.contract.definition import parse_definition
+from flowcall.contract.saved_tests import Mock
 from flowcall.contract.wire import WireModel
 from flowcall.exceptions import CallError, NotFoundError, UnsealError
 from flowcall.jobs.attempts import Attempt

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from flowcall.contract.definition import Definition, SavedTest
+from flowcall.contract.definition import Definition
 from flowcall.contract.result import Result
-from flowcall.contract.secrets import find_secrets
+from flowcall.contract.saved_tests import SavedTest
+from flowcall.contract.secrets import MASK, find_secrets
 from flowcall.jobs.tasks.models import Replay, Replayed
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.journal import Transcript
-from flowcall.runtime.masking.masker import MASK
 from flowcall.runtime.report import Report, read_recording
 from flowcall.runtime.runtime import Runtime
 from flowcall.runtime.testing.recorded_mocks import recorded_answers, recorded_mocks

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
+from flowcall.contract.secrets import MASK
 from flowcall.runtime.masking.form_search import Budget, FormSearch
 from flowcall.runtime.masking.json_texts import (
     as_text,
@@ -22,7 +23,6 @@ from flowcall.runtime.masking.secret_forms import (
 )
 from flowcall.runtime.masking.short_secrets import ShortSecrets, tidied
 
-MASK = "[secret]"
 MAX_SECRETS = 5_000
 MAX_SECRET_BYTES = 1_100_000
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flowcall.contract.call import parse_call
-from flowcall.contract.definition import Definition, Mock
+from flowcall.contract.definition import Definition
 from flowcall.contract.result import Result
+from flowcall.contract.saved_tests import Mock
 from flowcall.exceptions import CallError
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.report import failure_report

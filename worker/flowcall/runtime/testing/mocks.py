@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl, unquote
 
 import ada_url
 
-from flowcall.contract.definition import Mock
 from flowcall.contract.json_text import write_json
+from flowcall.contract.saved_tests import Mock
 from flowcall.exceptions import EffectError
 from flowcall.runtime.effect import HttpRequest, HttpResponse
 from flowcall.runtime.http.egress import matches_wildcards

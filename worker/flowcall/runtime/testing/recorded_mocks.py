@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from flowcall.contract.json_text import read_json
+from flowcall.contract.secrets import MASK
 from flowcall.runtime.journal import Entry, Transcript
-from flowcall.runtime.masking.masker import MASK
 
 _SECRET = re.compile(r"\[secret[^\]]*\]")
 # Credentials, and what describes one connection rather than the answer.

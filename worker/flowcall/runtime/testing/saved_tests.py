@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from flowcall.contract.call import Call
-from flowcall.contract.definition import Definition, SavedTest
+from flowcall.contract.definition import Definition
 from flowcall.contract.result import Result
+from flowcall.contract.saved_tests import SavedTest
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.report import Report
 from flowcall.runtime.runtime import Runtime
