@@ -3,7 +3,7 @@
 import pkgutil
 import warnings
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
@@ -33,20 +33,26 @@ def create_app(settings: Settings, keys: ApiKeys | None = None, *, timers: bool 
 
     With `timers` it attends to every conversation on its Redis: idle ones, and steps cut off.
     """
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        services: Services = app.state.services
+        async with aclosing(services), services.engine if timers else nullcontext():
+            yield
+
     app = FastAPI(
         title="flowcall",
         version=version("flowcall"),
         description="Runs the JavaScript functions of conversational flows.",
         openapi_url=None,
         redirect_slashes=False,
-        lifespan=_lifespan,
+        lifespan=lifespan,
         exception_handlers={HTTPException: answer_error, RequestValidationError: answer_error},
         # Validation errors hold the request's values, which must not reach an exporter.
         telemetry={"logs": False},
     )
     app.state.keys = keys or ApiKeys.from_settings(settings)
     app.state.services = Services(settings)
-    app.state.timers = timers
     app.state.metrics = RequestMetrics()
     app.add_middleware(Edge, metrics=app.state.metrics)
     for module in _route_modules():
@@ -55,15 +61,6 @@ def create_app(settings: Settings, keys: ApiKeys | None = None, *, timers: bool 
         app.include_router(module.router)
     app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
     return app
-
-
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    async with aclosing(app.state.services), AsyncExitStack() as stack:
-        for module in _route_modules():
-            if hasattr(module, "lifespan"):
-                await stack.enter_async_context(module.lifespan(app))
-        yield
 
 
 def _route_modules() -> list[ModuleType]:

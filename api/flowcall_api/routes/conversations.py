@@ -1,10 +1,8 @@
 """Carrying a flow's conversation on. The engine runs here, and its functions on the workers."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Body, Depends, FastAPI, Path, Query
+from fastapi import Body, Depends, Path
 from pydantic import SkipValidation
 
 from flowcall.contract.call import TEST_CONVERSATION
@@ -13,7 +11,7 @@ from flowcall.runtime.masking.masker import Masker
 from flowcall.store.static_secrets import StaticSecrets, secret_paths
 from flowcall_api.auth import Caller, require
 from flowcall_api.problems import ProblemError
-from flowcall_api.routes.tools import ToolList
+from flowcall_api.routes.tools import ToolForm, ToolList
 from flowcall_api.routing import new_router
 from flowcall_api.services import Services, Shared
 from flowcall_engine import Answer
@@ -27,12 +25,6 @@ _ONLY_TESTS = (
     f"An author's key reaches only test conversations, whose ids begin with "
     f"`{TEST_CONVERSATION}`. Others need the role engine or admin."
 )
-
-
-@asynccontextmanager
-async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-    async with app.state.services.engine if app.state.timers else nullcontext():
-        yield
 
 
 async def _reachable(
@@ -66,9 +58,7 @@ async def take_step(
 async def list_conversation_tools(
     conversation_id: ConversationId,
     services: Shared,
-    form: Annotated[
-        Literal["openai", "openai-strict", "anthropic"], Query(alias="format")
-    ] = "openai",
+    form: ToolForm = "openai",
 ) -> ToolList:
     """The functions that are available now, at the versions that the conversation started with."""
     return ToolList(tools=await services.engine.tools(conversation_id, form))

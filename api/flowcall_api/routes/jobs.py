@@ -20,6 +20,7 @@ from flowcall_api.problems import ProblemError
 from flowcall_api.queries import ONLY_TEST_RUNS, JobQuery, Paging
 from flowcall_api.routing import new_router
 from flowcall_api.services import Shared
+from flowcall_api.workbench import without_tests
 
 router = new_router("Jobs")
 
@@ -117,9 +118,7 @@ async def get_job_record(job: VisibleJob) -> JobRecord:
 @router.get("/v1/jobs/{id}/definition")
 async def get_job_definition(job: VisibleJob, services: Shared) -> dict[str, Any]:
     """The function as the job ran it, stored or inline, without its saved tests."""
-    definition = (await services.records.definition(job.id)).to_wire()
-    definition.pop("tests", None)
-    return definition
+    return without_tests(await services.records.definition(job.id))
 
 
 async def _next_unless(stop: asyncio.Event, jobs: AsyncGenerator[JobSummary]) -> JobSummary | None:

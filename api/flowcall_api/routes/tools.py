@@ -15,6 +15,8 @@ from flowcall_api.services import Shared
 
 router = new_router("Tools", dependencies=[Depends(require("engine"))])
 
+ToolForm = Annotated[Literal["openai", "openai-strict", "anthropic"], Query(alias="format")]
+
 _MESSAGE = {"content": {"application/json": {"schema": {"type": "object"}}}}
 
 
@@ -25,12 +27,7 @@ class ToolList(WireModel):
 
 
 @router.get("/v1/tools")
-async def list_tools(
-    services: Shared,
-    form: Annotated[
-        Literal["openai", "openai-strict", "anthropic"], Query(alias="format")
-    ] = "openai",
-) -> ToolList:
+async def list_tools(services: Shared, form: ToolForm = "openai") -> ToolList:
     """Every published function that is not disabled, with only the agent's parameters."""
     return ToolList(tools=await services.catalog.tools(form))
 

@@ -49,6 +49,9 @@ class Client:
     ) -> None:
         self._sender = Sender(redis_url, queue, settings)
         self._redis = connect(self._sender.url)
+        self._through_sentinel = isinstance(
+            self._redis.connection_pool, redis.SentinelConnectionPool
+        )
         self._master_checked_at = -math.inf
 
     def __enter__(self) -> Self:
@@ -148,7 +151,7 @@ class Client:
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Any]:
         pool: Any = self._redis.connection_pool
-        if hasattr(pool, "get_master_address") and time.monotonic() - self._master_checked_at > 1:
+        if self._through_sentinel and time.monotonic() - self._master_checked_at > 1:
             self._master_checked_at = time.monotonic()
             with contextlib.suppress(RedisError):
                 pool.get_master_address()  # after a failover, closes the idle connections
