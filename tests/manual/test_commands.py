@@ -34,7 +34,7 @@ def run_all(flowcall_here, block, **settings):
 
 class Dev:
     def __init__(self, output):
-        self.printed = dict(re.findall(r"^(console|key) +(\S+)", output, re.MULTILINE))
+        self.printed = dict(re.findall(r"^(console|key|Redis) +(\S+)", output, re.MULTILINE))
         self.url, self.key = self.printed["console"].rstrip("/"), self.printed["key"]
         self.settings = {"url": self.url, "api_key": self.key}
         headers = {"authorization": f"Bearer {self.key}"}
@@ -83,6 +83,12 @@ def test_dev_serves_the_console_and_the_readmes_function(dev):
     assert "<title>flowcall" in dev.http.get(dev.printed["console"]).text
     call = {"function": "quote_shipping", "parameters": {"kilos": 1}}
     assert ok(dev.http.post("/v1/calls", json=call))["event"] == "Quoted"
+
+
+def test_the_readmes_call(dev, flowcall_here):
+    [line] = (span for span in page("README.md").spans if span.startswith("flowcall call "))
+    [called] = run_all(flowcall_here, line, redis_url=dev.printed["Redis"])
+    assert "Quoted" in called
 
 
 def test_the_flows_pages_commands(dev, flowcall_here, tmp_path, monkeypatch):
