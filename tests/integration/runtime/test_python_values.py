@@ -14,7 +14,7 @@ ECHO = {
     "parameters": {"properties": {"value": {}}},
     "source": "return { response: parameters.value };",
 }
-ID = uuid.uuid4()
+ID = uuid.UUID("5f0c1b7e-3d2a-4c69-9b41-7a8e2d6c4f10")
 Plan = enum.Enum("Plan", {"GOLD": "gold"})
 
 
