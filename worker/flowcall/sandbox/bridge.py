@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from flowcall.sandbox.v8 import Context, Script
 
-_MORE, _NOTE, _NATIVE, _MODULE, _NEXT, _FAILED = range(6)
+_MORE, _NOTE, _NATIVE, _MODULE, _NEXT, _FAILED, _REJECTION = range(7)
 _FIRST = 8
 _MAX_BYTES = 2 * 32 * 1024 * 1024
 _UTF16 = codecs.lookup("utf-16-le").name  # loads it while files can still be read
@@ -71,6 +71,8 @@ class Bridge:
         self._write_piece()
 
     def _answer(self, kind: int, request: str) -> tuple[int, str]:
+        if kind == _REJECTION:
+            return kind, "handed over" if self._context.hand_over_rejection() else ""
         name, _, arguments = request.partition(" ")
         if name not in (self._library.modules if kind == _MODULE else self._library.natives):
             return _FAILED, f"There is no helper called {name}"

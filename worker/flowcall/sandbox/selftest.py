@@ -14,6 +14,8 @@ _SOURCE = """{
     if (typeof this === "function") return (signal = this), buffer;
     if (this === undefined) return seen.join();
     kept = new ArrayBuffer(4 << 20);
+    Promise.reject().catch(() => {});
+    Promise.reject();
     signal();
     const { locale, timeZone } = Intl.DateTimeFormat().resolvedOptions();
     Promise.resolve().then(() => seen.push(this, new Uint8Array(buffer)[0], locale, timeZone));
@@ -24,6 +26,7 @@ _SOURCE = """{
 class _Probe:
     def __init__(self, script: v8.Script) -> None:
         self.findings: SimpleQueue[object] = SimpleQueue()
+        self.rejections = 0
         self.context = v8.Context(script, self)
 
     def on_thread(self) -> None:
@@ -31,6 +34,7 @@ class _Probe:
 
     def on_signal(self) -> None:
         self.context.buffer[0] = 7
+        self.rejections = sum(self.context.hand_over_rejection() for _ in range(2))
 
     def on_interrupt(self) -> None:
         pass
@@ -48,8 +52,9 @@ def check_v8() -> None:
     script = v8.Script(_SOURCE)
     compiling, probe = _Probe(script), _Probe(script)
     probe.context.run(["é".encode()])
-    found = probe.findings.get(), script.is_cached
+    found = probe.findings.get(), script.is_cached, probe.rejections
     compiling.context.close()
     probe.context.close()
-    if found != (("é,7,en-US,UTC", True, v8.HAS_V8_INTERFACE), v8.HAS_V8_INTERFACE):
+    able = v8.HAS_V8_INTERFACE
+    if found != (("é,7,en-US,UTC", True, able), able, int(able)):
         raise RuntimeError(f"mini-racer is not the pinned version: its self-test gave {found!r}")

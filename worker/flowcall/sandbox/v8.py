@@ -71,8 +71,8 @@ def _bind_v8(name: str, returns: Any, takes: int, *, quick: bool = True) -> Call
     return _bind(_quick if quick else _waiting, f"_ZN2v8{name}", returns, *[c_void_p] * takes)
 
 
-# V8's own embedding interface, which the Linux builds export, has two things that mini-racer
-# does not pass on: a measure of memory that includes buffers, and the cache of compiled code.
+# V8's own embedding interface, which the Linux builds export, has what mini-racer does not pass
+# on: a measure of memory that includes buffers, the cache of compiled code and rejected promises.
 try:
     _current = _bind_v8("7Isolate10GetCurrentEv", c_void_p, 0)
     _statistics = _bind_v8("7Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE", None, 2)
@@ -102,6 +102,13 @@ try:
         c_uint16,
         4,
     )
+    _watch_promises = _bind_v8(
+        "7Isolate24SetPromiseRejectCallbackEPFvNS_20PromiseRejectMessageEE", None, 2
+    )
+    _has_handler = _bind(_quick, "_ZNK2v87Promise10HasHandlerEv", c_bool, c_void_p)
+    _reason = _bind_v8("7Promise6ResultEv", c_void_p, 1)
+    _keep = _bind_v8("12api_internal18GlobalizeReferenceEPNS_8internal7IsolateEm", c_void_p, 2)
+    _let_go = _bind_v8("12api_internal13DisposeGlobalEPm", None, 1)
     HAS_V8_INTERFACE = True
 except AttributeError:
     HAS_V8_INTERFACE = False
@@ -123,6 +130,11 @@ _Source = c_void_p * 16  # room for v8::ScriptCompiler::Source
 _SOURCE_TEXT, _SOURCE_CACHE = 0, 6
 _CONSUME_CACHE, _COMPILE_EAGERLY = 1, 2
 _JUST_TRUE = 0x0101  # v8::Maybe<bool>
+_REJECTED = 0  # v8::kPromiseRejectWithNoHandler
+# A kept promise holds its reason in memory, and each event is a call into Python on the
+# function's CPU time. Past these, rejections go unnoticed.
+_MOST_KEPT_REJECTIONS = 10
+_MOST_PROMISE_EVENTS = 2000
 # The global in which `hand_over` leaves a value, for JavaScript to take and delete at once.
 _HANDOVER = b"flowcall:handover"
 _TAKE_HANDOVER = b"{const v=this['%s'];delete this['%s'];v}" % (_HANDOVER, _HANDOVER)
@@ -132,6 +144,7 @@ _PURPOSE_BITS = 3
 _SIGNAL, _RECEIVED, _FLUSHED, _DRAINED, _GOT_ARGUMENTS, _LOADED, _GOT_ENTRY, _GOT_BUFFER = range(8)
 _numbers = count(1)
 _contexts: dict[int, "Context"] = {}
+_here = threading.local()  # on an isolate's thread, `number` is that of its context
 
 
 class Listener(Protocol):
@@ -174,6 +187,8 @@ class Context:
         self._script: Script | None = script  # until it is loaded
         self._setup: SimpleQueue[int] = SimpleQueue()
         self._output: bytes | None = None
+        self._rejected: list[int] = []
+        self._promise_events = 0
         self._closing = threading.Lock()
         _contexts[self._number] = self
         self._id = _init_context(_dispatch)
@@ -210,10 +225,13 @@ class Context:
         compiled = _compile(context, source, _CONSUME_CACHE if cache else _COMPILE_EAGERLY, 0)
         if compiled and not script.cache:
             script.cache = _make_cache(_unbound(compiled))
-        if not (value := compiled and _run(compiled, context)):
-            return False
-        name = _string(isolate, _HANDOVER, 0, len(_HANDOVER))
-        return bool(_define(_global(context), context, name, value) == _JUST_TRUE)
+        value = compiled and _run(compiled, context)
+        return bool(value) and self._leave(value)
+
+    def hand_over_rejection(self) -> bool:
+        """As `hand_over`, with the reason of the next rejected promise that nothing handles."""
+        self._forget_handled()
+        return bool(self._rejected) and self._leave(_reason(self._rejected.pop(0)))
 
     def limit_heap(self, soft: int, hard: int) -> None:
         """Both are checked after each garbage collection. Passing `hard` stops the script."""
@@ -253,6 +271,24 @@ class Context:
         _trim_pool()
         del self._listener
 
+    def _leave(self, value: int) -> bool:
+        context = _current_context(self._isolate)
+        name = _string(self._isolate, _HANDOVER, 0, len(_HANDOVER))
+        return bool(_define(_global(context), context, name, value) == _JUST_TRUE)
+
+    def _note_promise(self, promise: int, event: int) -> None:
+        self._forget_handled()
+        if event == _REJECTED and len(self._rejected) < _MOST_KEPT_REJECTIONS:
+            self._rejected.append(_keep(self._isolate, c_void_p.from_address(promise)))
+        self._promise_events += 1
+        if self._promise_events == _MOST_PROMISE_EVENTS:
+            _watch_promises(self._isolate, None)
+
+    def _forget_handled(self) -> None:
+        for promise in [promise for promise in self._rejected if _has_handler(promise)]:
+            self._rejected.remove(promise)
+            _let_go(promise)
+
     def _used_bytes(self) -> int:
         statistics = _Statistics()
         _statistics(self._isolate, statistics)
@@ -272,7 +308,8 @@ class Context:
         elif purpose == _GOT_ARGUMENTS and self._script:
             self._no_arguments = handle
             if HAS_V8_INTERFACE:
-                self._isolate = _current()
+                self._isolate, _here.number = _current(), self._number
+                _watch_promises(self._isolate, _promise_noted)
                 _call(self._id, self._signal, self._undefined, handle, self._tag | _LOADED)
             else:
                 self._evaluate(self._script.source, _GOT_ENTRY)
@@ -327,6 +364,16 @@ def _on_interrupt(_isolate: int, number: int) -> None:
         context._listener.on_interrupt()
 
 
+class _PromiseRejectMessage(ctypes.Structure):
+    _fields_ = (("promise", c_void_p), ("event", ctypes.c_int), ("value", c_void_p))
+
+
+def _on_promise(message: _PromiseRejectMessage) -> None:
+    if context := _contexts.get(_here.number):
+        context._note_promise(message.promise, message.event)
+
+
+_promise_noted = ctypes.CFUNCTYPE(None, _PromiseRejectMessage)(_on_promise)
 # Unlike those of ctypes, cffi's callbacks keep a thread's Python state from one call to the next.
 _ffi = FFI()
 _callbacks = [_ffi.callback("void(uint64_t, uint64_t)", f) for f in (_on_callback, _on_interrupt)]

@@ -62,6 +62,10 @@ export function end(json: string): void {
   ending ||= json;
 }
 
+export function hasEnded(): boolean {
+  return ending !== "";
+}
+
 export function flush(): string {
   const output = `{"asks":[${asked}],"withdrawn":[${withdrawn}],"end":${ending || null}}`;
   asked = withdrawn = "";

@@ -14,6 +14,7 @@ const NATIVE = 2;
 const MODULE = 3;
 const NEXT = 4;
 const FAILED = 5;
+const REJECTION = 6;
 const FIRST = 8;
 const HANDOVER = "flowcall:handover";
 
@@ -90,8 +91,16 @@ type Module = (module: unknown, exports: unknown, require: unknown) => void;
 /** A lazily loaded module, yet to be run. The process sends source only if it has no better way. */
 export function compiledModule(name: string): Module {
   const source = exchange(MODULE, name);
-  if (source) return evaluate(source);
-  const compiled = globals[HANDOVER];
+  return source ? evaluate(source) : (takeHandover() as Module);
+}
+
+/** The next rejected promise that nothing handles. Only the process can know of those. */
+export function unhandledRejection(): { reason: unknown } | undefined {
+  return exchange(REJECTION, "") ? { reason: takeHandover() } : undefined;
+}
+
+function takeHandover(): unknown {
+  const value = globals[HANDOVER];
   deleteProperty(globals, HANDOVER);
-  return compiled as Module;
+  return value;
 }

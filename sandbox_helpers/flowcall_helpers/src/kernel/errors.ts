@@ -1,6 +1,8 @@
 /** Stacks that show only the author's own lines, and the ending of a call that throws. */
 import { end } from "./asks";
+import { unhandledRejection } from "./bridge";
 import { load } from "./loader";
+import { warn } from "./notes";
 
 export const SOURCE_NAME = "function.js";
 
@@ -13,6 +15,10 @@ interface Frame {
   getLineNumber(): number;
   getColumnNumber(): number;
 }
+
+type Failure = typeof import("../modules/failure");
+
+const MOST_REJECTIONS = 3;
 
 let wrapperWidth = 0;
 let columns: Columns = {};
@@ -50,7 +56,20 @@ Object.defineProperties(Error, {
 });
 
 export function fail(thrown: unknown): void {
-  end(load<typeof import("../modules/failure")>("failure").describeThrown(thrown));
+  end(load<Failure>("failure").describeThrown(thrown));
+}
+
+/** For the end of a call. Until then, the function may yet await any of them. */
+export function warnOfRejections(): void {
+  try {
+    for (let count = 0; count < MOST_REJECTIONS; count++) {
+      const lost = unhandledRejection();
+      if (!lost) return;
+      warn("unhandled_rejection", load<Failure>("failure").describeLost(lost.reason));
+    }
+  } catch {
+    // The function has broken a built-in that a warning needs. Its ending stands.
+  }
 }
 
 /** Runs a callback that nothing can catch an error from, whether or not it is async. */

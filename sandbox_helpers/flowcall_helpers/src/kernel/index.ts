@@ -1,8 +1,8 @@
 /** The isolate as a state machine: one input at a time goes in, asks and an ending come out. */
-import { ask, deliver, end, flush, type Outcome, scopes } from "./asks";
+import { ask, deliver, end, flush, hasEnded, type Outcome, scopes } from "./asks";
 import { native, serve } from "./bridge";
 import { now, performance, setTime } from "./clock";
-import { type Columns, fail, SOURCE_NAME, setSourceLayout } from "./errors";
+import { type Columns, fail, SOURCE_NAME, setSourceLayout, warnOfRejections } from "./errors";
 import { LAZY_GLOBALS } from "./globals";
 import { encode, parse } from "./json";
 import { defineLazy, evaluate, load, provide } from "./loader";
@@ -86,6 +86,11 @@ function receive(text: string): void {
   else if (input.compile) end(compile(input.compile.source, input.compile.language));
 }
 
+function endStep(): string {
+  if (hasEnded()) warnOfRejections();
+  return flush();
+}
+
 // Each of these could tell real time, see the garbage collector or escape the memory limit.
 for (const name of [
   "WebAssembly",
@@ -117,4 +122,4 @@ provide("kernel", {
   startTimer,
   stopTimer,
 });
-serve({ receive, flush });
+serve({ receive, flush: endStep });

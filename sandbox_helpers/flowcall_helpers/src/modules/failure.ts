@@ -4,6 +4,7 @@ import { encode } from "../kernel/json";
 
 // The host cuts much shorter, after it has masked the text.
 const LONGEST = 200_000;
+const LONGEST_IN_A_WARNING = 1000;
 const MOST_CAUSES = 3;
 
 function show(value: unknown): string {
@@ -35,5 +36,19 @@ export function describeThrown(thrown: unknown): string {
   } catch {
     const message = "The function threw a value that cannot be read.";
     return `{"failed":{"code":"exception","message":"${message}"}}`;
+  }
+}
+
+export function describeLost(reason: unknown): string {
+  const lost = "Nothing awaited or caught an error";
+  try {
+    const line =
+      isError(reason) && /\n {4}at .*function\.js:(\d{1,9}):/.exec(`${reason.stack}`)?.[1];
+    const text = words(reason);
+    // Left out, since a cut could leave half a secret that the host would not know.
+    const said = text && text.length <= LONGEST_IN_A_WARNING ? `: ${text}` : ".";
+    return `${lost}${line ? ` from line ${line}` : ""}${said}`;
+  } catch {
+    return `${lost}.`;
   }
 }
