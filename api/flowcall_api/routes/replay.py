@@ -60,8 +60,10 @@ async def replay_job(
 
 
 def _ending(result: Result) -> tuple[Any, ...]:
-    code = result.error and result.error.code
-    return result.status, code, result.response, result.context_additions, result.event
+    error = result.error
+    # Every throw has one code. The other codes' messages vary with timing.
+    failure = error and (error.code, error.message if error.code == "exception" else None)
+    return result.status, failure, result.response, result.context_additions, result.event
 
 
 async def _add_test(bench: Workbench, function_id: str, test: dict[str, Any], who: str) -> None:

@@ -47,10 +47,12 @@ def print_job(job: JobRecord) -> None:
 
 
 def print_replay(
-    job: JobRecord, answer: Any, file: FunctionFile | None, source: str | None
+    job: JobRecord, answer: Any, file: FunctionFile | None, source: str | None, *, on_draft: bool
 ) -> None:
     result = Result.model_validate(answer["result"])
     code = file.source.path if file else function_name(result.function)
+    if on_draft:
+        code = f"the draft of {code}"
     headline = f"{job.id} replayed on {code}, with no outside request"
     rows = [(result.status, plain(one_line(headline)), status_style(result.status))]
     rows += outcome_rows(result)

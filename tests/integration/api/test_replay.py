@@ -44,6 +44,13 @@ def run(api, upstream):
     assert upstream.seen == []
 
 
+def test_another_exception_is_another_ending(api, run):
+    _, job = run(ASK + "throw new Error(`refused ${staticParameters.shopKey}`)")
+    assert replay(api, job)["same"]
+    other = written(ASK + "throw new Error('another')", **DECLARED)
+    assert not replay(api, job, definition=other)["same"]
+
+
 def test_a_job_replays_on_its_own_code_a_version_the_draft_or_an_unsaved_definition(api, run):
     function, job = run(BROKEN)
     function.publish(FIXED, **DECLARED)

@@ -58,10 +58,10 @@ def command(
         answer = api.send("POST", f"{route}/replay", request)
         if as_json:
             print_json(answer)
-        elif loaded or not answer["result"]["error"]:
-            print_replay(job, answer, loaded, None)
         else:
-            print_replay(job, answer, None, _source(api, route, name, version, draft))
+            needs_source = answer["result"]["error"] and not loaded
+            source = _source(api, route, name, version, draft) if needs_source else None
+            print_replay(job, answer, loaded, source, on_draft=draft)
     if save_test is None:
         raise typer.Exit(1 if answer["result"]["error"] or answer["divergence"] else 0)
     if problems := answer["testProblems"]:
