@@ -16,9 +16,13 @@ def command(
     """Publish an earlier version of a function again."""
     from flowcall_cli.api_client import connect, segment
 
+    route = f"/v1/functions/{segment(function)}"
     with connect() as api:
-        answer = api.send("POST", f"/v1/functions/{segment(function)}/rollback", {"version": to})
+        disabled = api.get(route)["disabled"]
+        answer = api.send("POST", f"{route}/rollback", {"version": to})
     version, previous = answer["version"], answer["previous"]
     say(f"{function}@{version} is published on {api.name}.")
+    if disabled:
+        say(f"It is still disabled. To take calls again: flowcall enable {function}", "yellow")
     if previous not in (None, version):
         say(f"To undo: flowcall rollback {function} --to {previous}")

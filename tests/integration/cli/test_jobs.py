@@ -90,6 +90,8 @@ def test_replay_says_where_other_code_departs(on_call, incident):
     assert "> 9 | if (!res.ok)" in same.stdout
     other = on_call("jobs", "replay", "pay-8", "--version", "1")
     assert re.search(r"^departs .*/v1/charges.*/v2/charges", other.stdout, re.MULTILINE)
+    assert "ended otherwise: exception" in other.stdout
+    assert "on the draft of take_payment" in on_call("jobs", "replay", "pay-8", "--draft").stdout
     assert on_call("jobs", "replay", "pay-1").returncode == 0
     assert len(incident.provider.seen) == requests
 
@@ -112,6 +114,17 @@ def test_a_replay_is_saved_in_the_draft(on_call, incident):
     assert "to the draft of keep" in on_call("jobs", "replay", "kept", "--save-test", "7").stdout
     [test] = ok(incident.api.author.get("/v1/functions/keep"))["definition"]["tests"]
     assert test["expect"]["response"] == 7
+
+
+def test_a_rollback_says_that_the_function_is_still_disabled(incident, flowcall_here):
+    def admin(*words):
+        return flowcall_here(*words, **reaching(incident.api, "admin")).stdout
+
+    for number in (1, 2):
+        publish(incident.api, "fan", {"name": "Fan", "source": f"return {{response: {number}}}"})
+    assert "disabled" not in admin("rollback", "fan")
+    admin("disable", "fan")
+    assert "flowcall enable fan" in admin("rollback", "fan", "--to", "2")
 
 
 def test_switches_take_effect_and_are_logged(on_call, incident, flowcall_here):
