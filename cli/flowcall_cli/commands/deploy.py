@@ -35,6 +35,7 @@ def command(
         read_static,
         report,
         roll_out,
+        warn_of_other_flows,
     )
     from flowcall_cli.project.discovery import discover
     from flowcall_cli.views.suites import print_passed_over, print_suites
@@ -66,6 +67,7 @@ def command(
                     f"{one.name} has {work}, so nothing was deployed. "
                     "--overwrite-drafts replaces it."
                 )
+        warn_of_other_flows(api, changed, found)
         if dry_run:
             for one in changed:
                 report("dry run", f"would publish {one.name}", "bold")

@@ -14,6 +14,7 @@ from flowcall_cli.project.deploying import (
     read_static,
     report,
     roll_out,
+    warn_of_other_flows,
 )
 from flowcall_cli.project.discovery import discover
 from flowcall_cli.project.watching import Watcher
@@ -60,6 +61,7 @@ class DevLoader:
         sound = [one for one in found.flows if one.path not in failing]
         static = over_flows(self._read_static(), sound)
         passing = [one for one in changed if one.path not in failing]
+        warn_of_other_flows(self._api, passing, found)
         roll_out(self._api, passing, {} if static == self._loaded_static else static)
         # What a flow's tests held back may be set free by an edit to another file.
         waiting = [one for one in changed if one.path in failing and sound != found.flows]

@@ -59,6 +59,15 @@ def failing_paths(found: Found, changed: Sequence[Deployable], settings: Setting
     return failing.union(*(files_of(one, found) for one in found.flows if one.path in failing))
 
 
+def warn_of_other_flows(api: Api, changed: Sequence[Deployable], found: Found) -> None:
+    """A deployment's flows share its functions, and only the flows in `found` have been tested."""
+    names, tested = {one.name for one in changed}, {one.flow.id for one in found.flows}
+    for flow in api.get("/v1/flows")["flows"] if changed else []:
+        if flow["id"] not in tested and (shared := sorted(names.intersection(flow["functions"]))):
+            uses = f"flow {flow['id']} also uses {list_some(shared, most=8)}"
+            report("warning", f"{uses}, and is not tested here", "yellow")
+
+
 def roll_out(api: Api, changed: Sequence[Deployable], static: Static) -> None:
     """Static parameters go after drafts, which say what is secret, and before what needs them."""
     waiting = list(changed)

@@ -151,6 +151,20 @@ def test_a_flow_may_name_a_function_that_is_only_published(api, flowcall_here, t
     assert ok(api.author.get(f"/v1/flows/{name}"))["version"] == 1
 
 
+def test_deploy_names_the_untested_flows_that_share_a_function(api, flowcall_here, tmp_path):
+    def deploy(*arguments):
+        return flowcall_here("deploy", *arguments, **reaching(api, "author")).stdout
+
+    name = new_id()
+    for says in ("hello", "goodbye"):
+        write_project(tmp_path, name, says, says)
+        assert re.search(rf"^published +{name}_say@", output := deploy("."), re.MULTILINE)
+        assert "also uses" not in output
+    write_project(tmp_path, name, "hello", "hello")
+    for options in (["--dry-run"], []):
+        assert f"flow {name} also uses {name}_say" in deploy("say.yaml", *options)
+
+
 def test_the_example_with_a_model_which_never_sees_the_card(cli, company, model, tmp_path):
     static = patient_copy(tmp_path) / "static.yaml"
     static.write_text(static.read_text().replace("http://127.0.0.1:8100", company.url))
