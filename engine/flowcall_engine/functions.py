@@ -1,13 +1,12 @@
 """The functions of a flow, at the versions that a conversation started with."""
 
 import asyncio
-import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from flowcall import Definition, FlowcallError, NotFoundError, Result
-from flowcall._for_engine import tool_schema
+from flowcall import Definition, NotFoundError, Result
+from flowcall._for_engine import offered_tool
 from flowcall_engine.flow import Flow
 from flowcall_engine.values import digest
 
@@ -36,15 +35,13 @@ class Binding:
     versions: dict[str, int]
     key: str
     """Of the content, since version numbers start again if Redis is emptied."""
-    _tools: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)
+    _tools: dict[tuple[str, str], dict[str, Any] | None] = field(default_factory=dict)
 
     def tools(self, names: Iterable[str], form: Any) -> list[dict[str, Any]]:
-        """One function's overgrown schema must not take the other tools away."""
         keys = [(name, form) for name in names if name in self.definitions]
         for key in set(keys) - self._tools.keys():
-            with contextlib.suppress(FlowcallError, RecursionError):
-                self._tools[key] = tool_schema(self.definitions[key[0]], form)
-        return [self._tools[key] for key in keys if key in self._tools]
+            self._tools[key] = offered_tool(self.definitions[key[0]], form)
+        return [tool for key in keys if (tool := self._tools[key])]
 
     def reference(self, name: str) -> str | Definition:
         return f"{name}@{self.versions[name]}" if name in self.versions else self.definitions[name]

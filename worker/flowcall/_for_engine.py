@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from flowcall.contract.call import TEST_CONVERSATION
 from flowcall.contract.schema.patterns import Pattern
-from flowcall.contract.tools import tool_schema
 from flowcall.files import Document, function_in, read_document
 from flowcall.keyring import Keyring
 from flowcall.logs import embedded_log
 from flowcall.runtime.masking.masker import Masker
+from flowcall.store.catalog import offered_tool
 from flowcall.store.changes import logged
 from flowcall.store.connection import connect_async, translating_errors
 
@@ -23,8 +23,8 @@ __all__ = [
     "embedded_log",
     "function_in",
     "logged",
+    "offered_tool",
     "read_document",
-    "tool_schema",
     "translating_errors",
 ]
 

@@ -201,3 +201,18 @@ def test_an_unsaved_flow_is_checked_as_a_saved_one_and_is_for_tests_alone(api, n
     assert [error["path"] for error in refused["errors"]] == [[key] for key in own]
     assert ok(start(scripted("never saved")))["response"] == "never saved"
     problem(api.author.get(f"/v1/flows/{name}"), 404)
+
+
+def test_a_schema_too_complex_for_the_strict_form_is_offered_plain(api, name):
+    choices = [{"anyOf": [{"properties": {f"{x}{n}": {}}} for x in "ab"]} for n in range(14)]
+    function = written("return {}", id=name, parameters={"properties": {"a": {"allOf": choices}}})
+    flow = {"name": name, "start": "a", "states": {"a": {"functions": [name]}}}
+    ok(api.author.put(f"/v1/flows/{name}", json={**flow, "functions": [function]}), 201)
+    ok(step(api.engine, name, start={"flow": name}))
+    for route in ("/v1/tools", f"/v1/conversations/{name}/tools"):
+        tools = ok(api.engine.get(route, params={"format": "openai-strict"}))["tools"]
+        [tool] = [one["function"] for one in tools if one["function"]["name"] == name]
+        assert "strict" not in tool
+        assert "a" in tool["parameters"]["properties"]
+    ok(api.author.delete(f"/v1/flows/{name}"), 204)
+    ok(api.author.delete(f"/v1/functions/{name}"), 204)

@@ -3,19 +3,17 @@
 from typing import Any
 
 import redis.asyncio
-import structlog
 
 from flowcall.contract.definition import Definition
 from flowcall.contract.tools import ToolFormat, tool_schema
 from flowcall.exceptions import FlowcallError
+from flowcall.logs import embedded_log
 from flowcall.store.functions import FunctionStore
 from flowcall.store.script import Script
 
 _LIST = Script("list_callable")
 
 Tool = dict[str, Any]
-
-log = structlog.get_logger()
 
 
 class Catalog:
@@ -34,15 +32,17 @@ class Catalog:
                 now[digest] = before[digest]
             else:
                 definition = await self._functions.read(function_id.decode(), int(version))
-                now[digest] = _write(definition, form)
+                now[digest] = offered_tool(definition, form)
         self._written[form] = now
         return [tool for tool in now.values() if tool]
 
 
-def _write(definition: Definition, form: ToolFormat) -> Tool | None:
+def offered_tool(definition: Definition, form: ToolFormat) -> Tool | None:
     """One function's overgrown schema must not take every other tool away."""
     try:
         return tool_schema(definition, form)
     except (FlowcallError, RecursionError) as error:
-        log.warning("tool schema too complex", function=definition.id, form=form, cause=str(error))
-        return _write(definition, "openai") if form == "openai-strict" else None
+        embedded_log().warning(
+            "tool schema too complex", function=definition.id, form=form, cause=str(error)
+        )
+        return offered_tool(definition, "openai") if form == "openai-strict" else None
