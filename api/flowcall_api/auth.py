@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, get_args
 
+import structlog
 from fastapi import Depends, Request
 
 from flowcall.exceptions import ConfigurationError
@@ -16,7 +17,11 @@ Role = Literal["engine", "author", "oncall", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 _KEY_FORM = "Write role:key,role:key, where a role is engine, author, oncall or admin"
+_MAKE_A_KEY = "make a key with `openssl rand -hex 24`"
+_SHORTEST_SOUND_KEY = 16
 _CHALLENGE = {"WWW-Authenticate": 'Bearer realm="flowcall"'}
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,15 @@ class ApiKeys:
         if not settings.api_keys:
             raise ConfigurationError(
                 f"FLOWCALL_API_KEYS is not set, and the API does not run without keys. "
-                f"{_KEY_FORM}; make a key with `openssl rand -hex 24`."
+                f"{_KEY_FORM}; {_MAKE_A_KEY}."
             )
         callers: dict[str, Caller] = {}
         for place, entry in enumerate(settings.api_keys, 1):
             role, key = _read_entry(place, entry.get_secret_value())
             if key in callers and callers[key].role != role:
                 raise _bad_entry(place, "gives a second role to an earlier entry's key")
+            if len(key) < _SHORTEST_SOUND_KEY:
+                log.warning("api key is short", entry=place, role=role, fix=_MAKE_A_KEY)
             callers[key] = Caller(role, f"{role}:{_digest(key).hex()[:8]}")
         return cls(callers)
 

@@ -11,9 +11,11 @@ from urllib.parse import urljoin, urlsplit
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from structlog.testing import capture_logs
 
 from flowcall.exceptions import ConfigurationError
 from flowcall_api.app import create_app
+from flowcall_api.auth import ApiKeys
 from flowcall_api.bodies import MAX_REQUEST_BYTES
 from flowcall_api.protocol import MAX_HEAD_BYTES
 from tests.support.command_line import FLOWCALL
@@ -58,6 +60,14 @@ def test_malformed_keys_are_refused_and_not_quoted(api, keys):
     with pytest.raises(ConfigurationError, match="FLOWCALL_API_KEYS") as refusal:
         create_app(api.deployment.settings(api_keys=keys))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_short_key_works_with_a_warning_that_does_not_quote_it(api):
+    with capture_logs() as lines:
+        keys = ApiKeys.from_settings(api.deployment.settings(api_keys=f"{API_KEYS},author:hunter2"))
+    assert keys.identify("Bearer hunter2").role == "author"
+    assert [(line["event"], line["entry"]) for line in lines] == [("api key is short", 5)]
+    assert "hunter2" not in str(lines)
 
 
 @pytest.mark.parametrize(
