@@ -98,7 +98,5 @@ class ReplayRequest(CheckRequest, use_attribute_docstrings=True):
         return self
 
 
-class ReplayAnswer(Replayed, use_attribute_docstrings=True):
-    same: bool
-    """Whether it ended as the job did."""
+class ReplayAnswer(Replayed):
     saved: bool = False

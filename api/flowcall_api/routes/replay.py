@@ -3,7 +3,6 @@
 from typing import Any
 
 from flowcall.contract.definition import parse_definition
-from flowcall.contract.result import Result
 from flowcall.contract.wording import show
 from flowcall.exceptions import ConflictError
 from flowcall.jobs.tasks.models import Replay
@@ -48,22 +47,16 @@ async def replay_job(
             definition=without_tests(definition),
             version=version,
             original=without_tests(original),
+            ended=job.result,
             shown_static=job.inputs.static_parameters,
             test_name=asked.test_name,
         )
     )
-    answer = ReplayAnswer(same=_ending(replayed.result) == _ending(job.result), **dict(replayed))
+    answer = ReplayAnswer(**dict(replayed))
     if asked.save and replayed.test and not replayed.test_problems:
         await _add_test(bench, original.id, replayed.test, caller.name)
         answer.saved = True
     return answer
-
-
-def _ending(result: Result) -> tuple[Any, ...]:
-    error = result.error
-    # Every throw has one code. The other codes' messages vary with timing.
-    failure = error and (error.code, error.message if error.code == "exception" else None)
-    return result.status, failure, result.response, result.context_additions, result.event
 
 
 async def _add_test(bench: Workbench, function_id: str, test: dict[str, Any], who: str) -> None:

@@ -51,6 +51,20 @@ def test_another_exception_is_another_ending(api, run):
     assert not replay(api, job, definition=other)["same"]
 
 
+@pytest.mark.parametrize("ending", ["throw new Error(VALUE)", "return { response: VALUE }"])
+def test_a_value_that_has_become_secret_is_the_same_ending(api, ending):
+    function, flow, name = Function(api), new_id(), new_id()
+    set_static(api, flow, {name: "plain-then-secret"})
+    source = ending.replace("VALUE", f"staticParameters['{name}']")
+    function.publish(source, staticParameters={"properties": {name: {"type": "string"}}})
+    job = function.call(flowId=flow)
+    secret = {"properties": {name: {"type": "string", "secret": True}}}
+    Function(api).publish("return {}", staticParameters=secret)
+    answer = replay(api, job)
+    assert "[secret]" in str(answer["result"])
+    assert answer["same"]
+
+
 def test_a_job_replays_on_its_own_code_a_version_the_draft_or_an_unsaved_definition(api, run):
     function, job = run(BROKEN)
     function.publish(FIXED, **DECLARED)

@@ -38,6 +38,8 @@ class Replay(WireModel):
     definition: Wire
     version: int | None = None
     original: Wire
+    ended: Result
+    """How the job ended, as its record shows it."""
     shown_static: Wire = Field(default_factory=dict)
     """The static parameters as the job's record shows them."""
     test_name: str | None = None
@@ -81,6 +83,7 @@ class Tried(WireModel):
 
 class Replayed(WireModel):
     result: Result
+    same: bool = Field(description="Whether it ended as the job did.")
     divergence: str | None
     test: Wire | None = None
     test_notes: list[str] = Field(default_factory=list)

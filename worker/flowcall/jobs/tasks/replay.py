@@ -47,11 +47,21 @@ async def replay(
         shown[key] = hide(shown[key])
     for part in (*shown["logs"], *shown["warnings"], shown["error"] or {}):
         part.update({key: hide(part[key]) for key in ("message", "stack") if key in part})
-    replayed = Replayed(result=Result.model_validate(shown), divergence=hide(report.divergence))
+    result = Result.model_validate(shown)
+    # Under one mask, since more may be secret now than when the job ran.
+    same = hide(_ending(result)) == hide(_ending(task.ended))
+    replayed = Replayed(result=result, same=same, divergence=hide(report.divergence))
     if task.test_name:
         test = _test_inputs(transcript, static, report, hide, replayed.test_notes)
         await _complete_test(runtime, again.definition, {"name": task.test_name, **test}, replayed)
     return replayed
+
+
+def _ending(result: Result) -> list[Any]:
+    error = result.error
+    # Every throw has one code. The other codes' messages vary with timing.
+    failure = error and [error.code, error.message if error.code == "exception" else None]
+    return [result.status, failure, result.response, result.context_additions, result.event]
 
 
 def _test_inputs(
