@@ -16,7 +16,7 @@ WARNED = {
     "Promise.reject()": [f"{LOST}: undefined"],
     "Promise.reject(new Error('x'.repeat(5000)))": [f"{LOST} from line 1."],
     "Promise.reject(new Proxy({}, { getPrototypeOf() { throw 1 } }))": [f"{LOST}."],
-    "for (let i = 0; i < 50_000; i++) Promise.reject(i)": [f"{LOST}: {n}" for n in range(3)],
+    "for (let i = 0; i < 50_000; i++) Promise.reject(i)": [f"{LOST}: {n}" for n in range(10)],
     "for (let i = 0; i < 99; i++) await Promise.reject(i).catch(() => {}); Promise.reject('last')": [
         f"{LOST}: last"
     ],
@@ -58,6 +58,29 @@ def test_an_error_after_a_request_is_named_by_its_line(run, upstream):
         await new Promise((done) => stop.signal.onabort = done);"""
     ).warnings
     assert warning.message == f"{LOST} from line 2: late"
+
+
+def test_it_explains_a_promise_that_never_settles(run):
+    result = run("await new Promise(async (done) => { await sleep(1); missing(); done() })")
+    assert "nothing can settle" in result.error.message
+    assert "missing is not defined" in result.warnings[0].message
+
+
+@pytest.mark.parametrize("handling", ["", ".catch(() => {})"])
+def test_a_rejection_holds_none_of_the_calls_memory(run, handling):
+    result = run(f"""
+        (async () => {{ throw new Uint8Array(70 << 20).fill(1) }})(){handling};
+        await sleep(1);
+        globalThis.next = new Uint8Array(70 << 20).fill(1);
+        await sleep(1);""")
+    assert result.error is None
+
+
+def test_a_reason_that_rejects_more_as_it_is_read_comes_to_an_end(run):
+    result = run("""
+        const lose = () => void Promise.reject(Object.defineProperty(new Error(), "message", { get: lose }));
+        lose();""")
+    assert result.error is None
 
 
 def test_a_secret_in_it_is_masked(run):

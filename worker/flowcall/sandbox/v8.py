@@ -253,6 +253,8 @@ class Context:
         """Whether heap and buffers, without garbage, pass `limit`. For the isolate's thread."""
         if not self._isolate or self._used_bytes() <= limit:
             return False
+        while self._rejected:  # a warning must not cost the call its memory
+            _let_go(self._rejected.pop())
         _collect(self._isolate)
         return self._used_bytes() > limit
 

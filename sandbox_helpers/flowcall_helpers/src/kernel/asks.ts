@@ -62,8 +62,9 @@ export function end(json: string): void {
   ending ||= json;
 }
 
-export function hasEnded(): boolean {
-  return ending !== "";
+/** It has ended, or waits for nothing that the host could settle. */
+export function isOver(): boolean {
+  return ending !== "" || waiting.size === 0;
 }
 
 export function flush(): string {

@@ -18,7 +18,7 @@ interface Frame {
 
 type Failure = typeof import("../modules/failure");
 
-const MOST_REJECTIONS = 3;
+const MOST_REJECTIONS = 10;
 
 let wrapperWidth = 0;
 let columns: Columns = {};

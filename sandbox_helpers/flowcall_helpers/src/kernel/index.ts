@@ -1,5 +1,5 @@
 /** The isolate as a state machine: one input at a time goes in, asks and an ending come out. */
-import { ask, deliver, end, flush, hasEnded, type Outcome, scopes } from "./asks";
+import { ask, deliver, end, flush, isOver, type Outcome, scopes } from "./asks";
 import { native, serve } from "./bridge";
 import { now, performance, setTime } from "./clock";
 import { type Columns, fail, SOURCE_NAME, setSourceLayout, warnOfRejections } from "./errors";
@@ -87,7 +87,7 @@ function receive(text: string): void {
 }
 
 function endStep(): string {
-  if (hasEnded()) warnOfRejections();
+  if (isOver()) warnOfRejections();
   return flush();
 }
 
