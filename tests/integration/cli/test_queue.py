@@ -78,6 +78,7 @@ def test_health_follows_this_host_s_own_worker(cli, url, tmp_path):
             assert "No worker on" in only_line(cli("health", redis_url=url), 1)
         finally:
             worker.process.send_signal(signal.SIGCONT)
+    assert worker.process.returncode == 0, "it did not stop by itself on SIGTERM"
 
 
 def test_doctor_passes_a_sound_deployment_and_is_strict_on_request(cli, url):

@@ -126,7 +126,8 @@ class Channel:
                 while link and not link.ended.is_set():
                     await link.exchange((("PING",),))
                     with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(link.ended.wait(), TIMEOUT_SECONDS)
+                        async with asyncio.timeout(TIMEOUT_SECONDS):
+                            await link.ended.wait()
             await asyncio.sleep(RETRY_SECONDS)
 
     async def close(self) -> None:

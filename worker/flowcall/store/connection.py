@@ -1,8 +1,10 @@
 """Connections to Redis from a URL, directly or through Sentinel."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
@@ -53,7 +55,29 @@ def connect(url: str) -> redis.Redis:
 
 def connect_async(url: str) -> redis.asyncio.Redis:
     client: redis.asyncio.Redis = _make_client(redis.asyncio, url)
+    pool: Any = client.connection_pool
+    sentinels = pool.sentinel_manager.sentinels if _SENTINEL_URL.fullmatch(url.strip()) else []
+    for each in (pool, *(sentinel.connection_pool for sentinel in sentinels)):
+        each.connection_class = _cancellable(each.connection_class)
     return client
+
+
+@cache
+def _cancellable(connection_class: Any) -> type:
+    """redis-py sends through `asyncio.wait_for`, which before Python 3.12 drops a cancellation
+    that comes as the write ends. A loop that polls Redis would then never stop."""
+
+    class Cancellable(connection_class):  # type: ignore[misc]
+        async def send_packed_command(self, command: Any, check_health: bool = True) -> None:
+            task = asyncio.current_task()
+            assert task
+            before = task.cancelling()
+            await super().send_packed_command(command, check_health)
+            if task.cancelling() > before:
+                await self.disconnect(nowait=True)  # its reply must not reach the next command
+                raise asyncio.CancelledError
+
+    return Cancellable
 
 
 def _make_client(library: Any, url: str) -> Any:
