@@ -1,9 +1,10 @@
 """The sandbox's CPU for one call, and what each lazily loaded helper adds to it."""
 
+import sys
 import time
 from collections.abc import Iterator
 from functools import partial
-from statistics import mean
+from statistics import mean, median
 
 import psutil
 
@@ -60,7 +61,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
     def cpu_ms() -> float:
         time.sleep(0.03)  # isolates are closed and prepared after the result has left
-        return sum(sum(process.cpu_times()[:2]) for process in sandboxes) * 1000
+        return sum(map(_cpu_seconds, sandboxes)) * 1000
 
     def turn(count: int, name: str) -> float:
         before = cpu_ms()
@@ -72,11 +73,18 @@ def measure(rig: Rig) -> Iterator[Figure]:
         turns = {name: partial(turn, rig.size(count, quick=2), name) for name in [_NONE, *names]}
         return interleaved(turns, rig.size(rounds, quick=1))
 
-    # The system counts CPU in ticks of 10 ms, so it takes many calls to see a small difference.
     samples = compare([_TYPICAL], 100, 12)
     yield Figure(f"{_NONE}, with making and closing the isolate", mean(samples[_NONE]), "ms")
     yield Figure(_TYPICAL, mean(samples[_TYPICAL]) - mean(samples[_NONE]), "ms more", at_most=2)
-    samples = compare([name for name in _USES if name not in samples], 50, 4)
-    base = mean(samples.pop(_NONE))
-    for name, costs in samples.items():
-        yield Figure(name, mean(costs) - base, "ms more")
+    for name in [name for name in _USES if name not in samples]:
+        # The machine's speed drifts by more than most helpers cost, so only neighbours compare.
+        pairs = compare([name], 10, 15)
+        extra = [used - bare for used, bare in zip(pairs[name], pairs[_NONE], strict=True)]
+        yield Figure(name, median(extra), "ms more")
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    if sys.platform == "linux":
+        # The process's clock, as clock_getcpuclockid names it. psutil counts in ticks of 10 ms.
+        return time.clock_gettime(~process.pid << 3 | 2)
+    return sum(process.cpu_times()[:2])
