@@ -17,6 +17,7 @@ import uvloop
 
 import flowcall
 from benchmarks.support.contenders import GREET, PARAMETERS, expect_greeting, greet_call
+from benchmarks.support.cpu import cpu_ms
 from benchmarks.support.figures import Figure, interleaved, milliseconds
 from benchmarks.support.rig import Rig
 from flowcall.contract.json_text import read_json, write_json
@@ -128,16 +129,9 @@ def _cpu(rig: Rig) -> Iterator[Figure]:
     [worker] = rig.worker.processes
     redis = psutil.Process(rig.worker.queue.connection.info("server")["process_id"])
     groups = {"sandboxes": worker.children(), "worker": [worker], "Redis": [redis]}
-
-    def seconds() -> dict[str, float]:
-        return {
-            name: sum(sum(process.cpu_times()[:2]) for process in group)
-            for name, group in groups.items()
-        }
-
-    count, before = rig.size(2000, quick=20), seconds()
+    count = rig.size(2000, quick=20)
+    before = {name: cpu_ms(group) for name, group in groups.items()}
     rig.worker.drain(count)
-    for name, after in seconds().items():
-        yield Figure(
-            f"CPU per call at full load: {name}", (after - before[name]) * 1000 / count, "ms"
-        )
+    for name, group in groups.items():
+        cost = (cpu_ms(group) - before[name]) / count
+        yield Figure(f"CPU per call at full load: {name}", cost, "ms")

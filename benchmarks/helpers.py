@@ -1,6 +1,5 @@
 """The sandbox's CPU for one call, and what each lazily loaded helper adds to it."""
 
-import sys
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -9,6 +8,7 @@ from statistics import mean, median
 import psutil
 
 import flowcall
+from benchmarks.support.cpu import cpu_ms
 from benchmarks.support.figures import Figure, interleaved
 from benchmarks.support.rig import Rig
 
@@ -59,15 +59,15 @@ def measure(rig: Rig) -> Iterator[Figure]:
         call(name)  # a source is compiled once
     sandboxes = set(psutil.Process().children(recursive=True)) - others
 
-    def cpu_ms() -> float:
+    def settled_cpu_ms() -> float:
         time.sleep(0.03)  # isolates are closed and prepared after the result has left
-        return sum(map(_cpu_seconds, sandboxes)) * 1000
+        return cpu_ms(sandboxes)
 
     def turn(count: int, name: str) -> float:
-        before = cpu_ms()
+        before = settled_cpu_ms()
         for _ in range(count):
             call(name)
-        return (cpu_ms() - before) / count
+        return (settled_cpu_ms() - before) / count
 
     def compare(names: list[str], count: int, rounds: int) -> dict[str, list[float]]:
         turns = {name: partial(turn, rig.size(count, quick=2), name) for name in [_NONE, *names]}
@@ -81,10 +81,3 @@ def measure(rig: Rig) -> Iterator[Figure]:
         pairs = compare([name], 10, 15)
         extra = [used - bare for used, bare in zip(pairs[name], pairs[_NONE], strict=True)]
         yield Figure(name, median(extra), "ms more")
-
-
-def _cpu_seconds(process: psutil.Process) -> float:
-    if sys.platform == "linux":
-        # The process's clock, as clock_getcpuclockid names it. psutil counts in ticks of 10 ms.
-        return time.clock_gettime(~process.pid << 3 | 2)
-    return sum(process.cpu_times()[:2])

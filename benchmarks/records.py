@@ -17,6 +17,7 @@ from urllib.parse import urlencode, urlsplit
 
 import psutil
 
+from benchmarks.support.cpu import cpu_ms
 from benchmarks.support.figures import Figure, milliseconds
 from benchmarks.support.redis_memory import stored_bytes
 from benchmarks.support.rig import Rig
@@ -132,10 +133,6 @@ def _time(
     at_most: float | None = None,
 ) -> Iterator[Figure]:
     """The median time, and the mean CPU time of the API and Redis together."""
-
-    def cpu_ms() -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in processes) * 1000
-
-    before = cpu_ms()
+    before = cpu_ms(processes)
     yield Figure(name, median(milliseconds(work) for _ in range(rounds)), "ms", at_most=at_most)
-    yield Figure("  CPU", (cpu_ms() - before) / rounds, "ms")
+    yield Figure("  CPU", (cpu_ms(processes) - before) / rounds, "ms")
