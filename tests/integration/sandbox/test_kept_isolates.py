@@ -104,6 +104,25 @@ async def test_the_longest_idle_isolates_make_room(start_pool):
     assert await number(pool, project="a") not in first
 
 
+async def test_after_a_burst_a_project_keeps_one_isolate(start_pool):
+    soon = "\nfrom flowcall.sandbox.child import stock; stock._SURPLUS_SECONDS = 0"
+    soon += "\nfrom flowcall.sandbox.child import main as child; child._TIDY_EVERY_S = 0.02"
+    pool = await start_pool(ISOLATE_FACTS + soon, isolate_calls=1000)
+
+    async def burst():
+        isolates = [await pool.open(memory_mb=32) for _ in range(3)]
+        numbers = {(await evaluate(one, FACTS))["number"] for one in isolates}
+        for one in isolates:
+            await settle(pool, one)
+        await asyncio.sleep(0.1)
+        return numbers
+
+    before = await burst()
+    while len(kept := before & (after := await burst())) > 1:
+        before = after
+    assert len(kept) == 1
+
+
 async def test_packages_reach_only_their_own_call_and_outlast_being_dropped(pool, monkeypatch):
     monkeypatch.setattr(needs_module, "_MOST_BUNDLES", 2)
     load = "{ const m = {}; compiledModule('packages.js')(m); out = m.next() + m.next() }"

@@ -88,7 +88,7 @@ class Child:
                 self.send(pack(Kind.PULSE))
             if now - tidied_at >= _TIDY_EVERY_S:
                 tidied_at = now
-                self._stock.close_needless()
+                self._stock.close_unused()
                 if os.getppid() != parent:  # a fork of the host may still hold the socket
                     return
 

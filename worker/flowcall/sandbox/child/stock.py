@@ -11,15 +11,19 @@ from flowcall.sandbox.child.v8.isolates import V8Engine, V8Isolate
 from flowcall.sandbox.wire import IDLE_SECONDS, MB, Opening
 
 # While all isolates together take more than this, those that have been idle longest are closed.
-_ROOM_BYTES = 80 * MB
+_ROOM_BYTES = 88 * MB
 # A caller waits for that only past this much more. Otherwise it is done when the call has ended.
 _LEEWAY_BYTES = 4 * MB
 # Even then, so that a process that is full of calls need not make an isolate for each new one.
 _FEWEST_IDLE = 4
 # A collection costs about as much as a context, so ended calls' contexts gather for a while.
-_GARBAGE_BYTES = 20 * MB
+_GARBAGE_BYTES = 40 * MB
 _MOST_GARBAGE_EACH = 4 * MB
+# Past this none gathers, or it would push other isolates out.
+_NEARLY_FULL_BYTES = 80 * MB
 _SPARES = 2
+# A project keeps one idle isolate for `IDLE_SECONDS`. More are needed only while a burst lasts.
+_SURPLUS_SECONDS = 3
 
 _Use = tuple[str, tuple[str, ...]]  # a project, and the libraries that are preloaded
 
@@ -62,14 +66,14 @@ class Stock:
         with self._lock:
             self._weigh(isolate)
         if self._size > _ROOM_BYTES + _LEEWAY_BYTES:
-            self.close_needless()
+            self._make_room()
         return isolate
 
     def take_back(self, isolate: V8Isolate, opening: Opening) -> None:
         """Readies an isolate for its project's next call, or closes it."""
         garbage = min(_GARBAGE_BYTES // len(self._sizes), _MOST_GARBAGE_EACH)
-        if self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2:
-            garbage = 0  # it must not push another project's isolate out
+        if self._size > _NEARLY_FULL_BYTES:
+            garbage = 0
         if not isolate.renew(opening.most_calls, garbage):
             self._close(isolate)
             return
@@ -78,22 +82,27 @@ class Stock:
             self._weigh(isolate)
             self._idle[isolate] = _Idle(use, time.monotonic())
             self._idle_by_use.setdefault(use, []).append(isolate)
-        if self._size > _ROOM_BYTES:
-            self.close_needless()
+        self._make_room()
 
-    def close_needless(self) -> None:
-        """Closes the idle isolates that there is no room for, or no call."""
-        while isolate := self._take_needless():
+    def close_unused(self) -> None:
+        """Closes the isolates that have been idle for long."""
+        with self._lock:
+            unused = [self._wake(one) for one in list(self._idle) if self._is_unused(one)]
+        for isolate in unused:
             self._close(isolate)
 
-    def _take_needless(self) -> V8Isolate | None:
-        with self._lock:
-            if not self._idle:
-                return None
-            oldest = next(iter(self._idle))
-            is_crowded = self._size > _ROOM_BYTES and len(self._idle) > _FEWEST_IDLE
-            is_stale = time.monotonic() - self._idle[oldest].since > IDLE_SECONDS
-            return self._wake(oldest) if is_crowded or is_stale else None
+    def _is_unused(self, isolate: V8Isolate) -> bool:
+        use, since = self._idle[isolate]
+        is_surplus = isolate is not self._idle_by_use[use][-1]
+        return time.monotonic() - since > (_SURPLUS_SECONDS if is_surplus else IDLE_SECONDS)
+
+    def _make_room(self) -> None:
+        while True:
+            with self._lock:
+                if self._size <= _ROOM_BYTES or len(self._idle) <= _FEWEST_IDLE:
+                    return
+                oldest = self._wake(next(iter(self._idle)))
+            self._close(oldest)
 
     def _wake(self, isolate: V8Isolate) -> V8Isolate:
         use = self._idle.pop(isolate).use

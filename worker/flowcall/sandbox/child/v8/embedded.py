@@ -17,8 +17,6 @@ from flowcall.sandbox.wire import MB
 
 T = TypeVar("T")
 
-# What an isolate was measured to take beyond V8's own count of its heap.
-_OVERHEAD_BYTES = 180 * 1024
 # Past the first, closing it is quicker than collecting. Past the second, it keeps too much code.
 _MOST_BYTES_TO_COLLECT = 32 * MB
 _MOST_LEFT_OVER_BYTES = 16 * MB
@@ -128,7 +126,7 @@ class EmbeddedIsolate:
         if self._measure().used + self.buffer_bytes() <= limit:
             return False
         self._forget_rejections()  # they are kept only for a warning, so they must not count
-        v8.collect(self._isolate)
+        v8.collect_fully(self._isolate)
         return bool(self._measure().used + self.buffer_bytes() > limit)
 
     def running_line(self) -> int | None:
@@ -272,7 +270,7 @@ class EmbeddedIsolate:
         return self._heap
 
     def _size(self) -> int:
-        return int(_OVERHEAD_BYTES + self._measure().physical + self.buffer_bytes())
+        return int(self._measure().physical + self.buffer_bytes())
 
     def _forget_handled(self) -> None:
         for promise in [promise for promise in self._rejected if v8.has_handler(promise)]:

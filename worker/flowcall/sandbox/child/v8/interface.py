@@ -102,6 +102,7 @@ KEEP_CODE = 1
 REPLACE_INVALID_UTF8 = 2
 JUST_TRUE = 0x0101  # a Maybe<bool>
 REJECTED_WITH_NO_HANDLER = 0
+_CRITICAL_PRESSURE = 2
 LINE_AND_SOURCE_NAME = 1 | 1 << 6
 # Each UseCounterFeature that is named kInvalidated…Protector.
 PROTECTOR_INVALIDATED = frozenset((*range(90, 106), 112, 118, 124, 132, 140, 163, 174))
@@ -145,7 +146,10 @@ add_microtask = _bind("7Isolate16EnqueueMicrotaskEPFvPvES1_", None, *_words(3))
 run_microtasks = _bind("7Isolate26PerformMicrotaskCheckpointEv", None, _word, slow=True)
 measure = _bind("7Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE", None, _word, _word)
 adjust_external = _bind("7Isolate37AdjustAmountOfExternalAllocatedMemoryEl", c_int64, *_words(2))
-collect = _bind("7Isolate21LowMemoryNotificationEv", None, _word, slow=True)
+collect_fully = _bind("7Isolate21LowMemoryNotificationEv", None, _word, slow=True)
+_tell_of_pressure = _bind(
+    "7Isolate26MemoryPressureNotificationENS_19MemoryPressureLevelE", None, _word, c_int, slow=True
+)
 watch_collections = _bind(
     "7Isolate21AddGCEpilogueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEES2_", None, *_words(3)
 )
@@ -265,6 +269,11 @@ IS_EXPORTED: bool = not _missing
 def keep(isolate: IsolatePointer, local: Handle) -> Handle:
     """A global handle on the same value, which lasts until `let_go`."""
     return Handle(globalize(isolate, _word.from_address(local)))
+
+
+def collect(isolate: IsolatePointer) -> None:
+    """One collection. `collect_fully` makes two or more, and also drops the code that V8 caches."""
+    _tell_of_pressure(isolate, _CRITICAL_PRESSURE)
 
 
 def new_string(isolate: IsolatePointer, text: bytes) -> Handle:
