@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 
 from flowcall.exceptions import ConfigurationError, UnsealError
 from flowcall.project_names import DEFAULT_PROJECT
@@ -41,13 +43,13 @@ class Keyring:
             )
         self._given = list(keys)
         self._project = project
-        self._keys = [key.encode() for key in keys]
+        self._keys = [HMAC(key.encode(), SHA256()) for key in keys]
         self.ids = " ".join(self.digests(b"", "key"))
         """A name for each key that does not reveal it, in order, with spaces between. They are the
         same in every project."""
         if project != DEFAULT_PROJECT:
             label = f"project:{project}".encode()
-            self._keys = [hmac.digest(key, label, "sha256") for key in self._keys]
+            self._keys = [HMAC(_mac(key, label), SHA256()) for key in self._keys]
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Keyring":
@@ -97,7 +99,7 @@ class Keyring:
     def digests(self, data: bytes, purpose: str) -> list[str]:
         """A keyed digest under each key, the sealing key's first: store that one, look for any."""
         message = b"digest:" + purpose.encode() + b"\x00" + data
-        return [hmac.digest(key, message, "sha256")[:16].hex() for key in self._keys]
+        return [_mac(key, message)[:16].hex() for key in self._keys]
 
 
 def ends_of(sealed: bytes) -> bytes:
@@ -105,5 +107,11 @@ def ends_of(sealed: bytes) -> bytes:
     return sealed[:_HEAD_BYTES] + sealed[-_TAG_BYTES:]
 
 
-def _cipher(key: bytes, head: bytes) -> AESGCM:
-    return AESGCM(hmac.digest(key, b"seal:" + head, "sha256"))
+def _cipher(key: HMAC, head: bytes) -> AESGCM:
+    return AESGCM(_mac(key, b"seal:" + head))
+
+
+def _mac(key: HMAC, message: bytes) -> bytes:
+    mac = key.copy()  # setting a key up takes longer than a short message does
+    mac.update(message)
+    return mac.finalize()

@@ -117,7 +117,9 @@ class Call(StrictModel):
     @field_validator("function", mode="before")
     @classmethod
     def _read_function(cls, function: Any) -> Any:
-        if isinstance(function, Mapping | Definition):
+        if isinstance(function, Definition):
+            return function
+        if isinstance(function, Mapping):
             return Definition.model_validate(function)
         if not (isinstance(function, str) and _REFERENCE.fullmatch(function)):
             raise ValueError(_REFERENCE_FORMS)

@@ -10,7 +10,7 @@ import orjson
 
 from flowcall.contract.json_text import write_json
 from flowcall.contract.limits import MAX_DEPTH, TOO_DEEP, describe_excess
-from flowcall.contract.schema.columns import MANY, by_type
+from flowcall.contract.schema.columns import MANY, by_type, columns_of
 from flowcall.contract.wording import KeyPath, kind_of, name_path, show
 from flowcall.exceptions import CallError
 
@@ -108,9 +108,9 @@ class _Survey:
                 self._least_bytes += 2 * sum(map(len, some))
                 if depth > self._max_depth or self._least_bytes > self._max_bytes:
                     return False
-                parts = chain.from_iterable(map(dict.values, some) if kind is dict else some)
-                is_fit = self._are_fit([*parts], depth + 1)
-                is_fit &= kind is list or {*map(type, chain.from_iterable(some))} <= {str}
+                columns = columns_of(some) if kind is dict else {}
+                parts = chain.from_iterable(columns.values() if kind is dict else some)
+                is_fit = {*map(type, columns)} <= {str} and self._are_fit([*parts], depth + 1)
             elif kind is int:
                 is_fit = max(map(abs, some)) < _LONGEST_INTEGER
             elif kind is float:

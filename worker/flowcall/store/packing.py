@@ -1,6 +1,7 @@
 """What is stored of a call that has ended: compressed, then sealed."""
 
 import zlib
+from functools import cache
 
 from flowcall.exceptions import FlowcallError
 from flowcall.keyring import Keyring
@@ -47,9 +48,14 @@ def pack(
     in_pieces: bool = False,
 ) -> bytes:
     """Compresses and seals. Only `unpack` with the same purpose and dictionary opens it."""
-    packer = zlib.compressobj(1, wbits=_WINDOW_BITS, memLevel=4, zdict=dictionary)
+    packer = _packer_with(dictionary).copy()
     form = _IN_PIECES if in_pieces else _WHOLE
     return keyring.seal(form + packer.compress(data) + packer.flush(), purpose)
+
+
+@cache
+def _packer_with(dictionary: bytes) -> "zlib._Compress":
+    return zlib.compressobj(1, wbits=_WINDOW_BITS, memLevel=4, zdict=dictionary)
 
 
 def unpack(

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
+from pydantic_core import from_json
 
 from flowcall.exceptions import CallError
 
@@ -91,8 +92,8 @@ def read_note(text: bytes) -> Note:
 
 def _read(adapter: TypeAdapter[T], text: bytes) -> T:
     try:
-        return adapter.validate_json(text)
-    except ValidationError:
+        return adapter.validate_python(from_json(text))  # `validate_json` takes twice as long
+    except ValueError:
         raise CallError(
             "exception",
             "The function's output cannot be read. It is too deeply nested, or the function has "
