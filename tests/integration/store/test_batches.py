@@ -15,6 +15,7 @@ from flowcall.exceptions import LeaseLostError
 from flowcall.keyring import Keyring
 from flowcall.runtime.report import Report
 from flowcall.store.calls.claims import Address, CallStore, Lease, References
+from flowcall.store.calls.envelope import QueuedCall
 from flowcall.store.records.writer import Ended
 from flowcall.store.redis.batches import Batches
 from flowcall.store.redis.channel import Channel
@@ -23,7 +24,7 @@ from flowcall.store.redis.keys import Keys
 from flowcall.store.redis.script import Script
 from tests.support.queue import KEY
 
-TOGETHER = SimpleNamespace(linger=lambda is_finish: 0)
+TOGETHER = SimpleNamespace(linger=lambda most_seconds: 0)
 COUNTED = ("successful_job_count", "total_working_time")
 
 
@@ -36,12 +37,11 @@ async def store(deployment):
         await channel.close()
 
 
-def claim(redis, calls, lease, envelope, identity=b"same", url=None):
+def claim(redis, calls, lease, envelope, identity="same", url=None):
     redis.hset(f"rq:job:{envelope}", mapping={"data": "[]", "status": "queued"})
     redis.rpush("rq:queue:flowcall:intermediate", envelope)
     address = Address(envelope.encode(), None, "a call", url)
-    call = {"call": b"[]", "identity": identity, "conversation_id": None, "queued_ms": 0}
-    return calls.claim(lease, address, References(), **call)
+    return calls.claim(lease, address, References(), QueuedCall(identity), b"[]", 0)
 
 
 def finish(calls, lease, *, fails=False):
@@ -82,7 +82,7 @@ async def test_a_batch_does_what_its_steps_do_alone(deployment, store, seed):
         leases = [Lease(f"call-{chance.randrange(18)}", f"token-{n}") for n in range(25)]
         urls = [None] * 5 + ["https://example.com/hook"]
         claims = [
-            claim(redis, calls, lease, f"e-{n}", chance.choice([b"a", b"b"]), chance.choice(urls))
+            claim(redis, calls, lease, f"e-{n}", chance.choice("ab"), chance.choice(urls))
             for n, lease in enumerate(leases)
         ]
         outcomes = [one.outcome for one in await asyncio.gather(*claims)]

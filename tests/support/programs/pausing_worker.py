@@ -32,9 +32,9 @@ async def pause(lease, point):
             await asyncio.sleep(0.01)
 
 
-async def write_with_pauses(self, script, lease, /, **args):
+async def write_with_pauses(self, script, lease, /, *more, **args):
     await pause(lease, f"before-{name_step(script, args)}")
-    reply = await write(self, script, lease, **args)
+    reply = await write(self, script, lease, *more, **args)
     await pause(lease, f"after-{name_step(script, args)}")
     return reply
 

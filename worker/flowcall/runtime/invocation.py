@@ -34,6 +34,8 @@ class Invocation:
     static_revision: int | None = None
     queued_ms: float = 0
     parked_ms: int = 0
+    size: int = 0
+    """The bytes of the call as it was sent, if that is known."""
 
     def origin(self, inputs: Mapping[str, Any], source: str, world: World) -> Origin:
         """Where a first run begins."""
@@ -60,6 +62,8 @@ class RunOptions:
     writer: JournalWriter | None = None
     recovered: Sequence[bytes] = ()
     cancelled: asyncio.Event | None = None
+    go_ahead: asyncio.Event | None = None
+    """The function's first step may run before this is set, but nothing that it asks for."""
     callbacks: Callbacks = field(default_factory=GivenCallbacks)
     parks_from_ms: Callable[[], int] | None = None
     """How long a wait must be for a background call to be parked. With None it never is."""

@@ -1,28 +1,32 @@
 """One worker's try at one call: whether it may start, and what is recorded of its end."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from flowcall.contract.call import TEST_CONVERSATION, Call
+from flowcall.contract.call import TEST_CONVERSATION, Call, parse_reference
 from flowcall.contract.result import CANCELLED_BEFORE_START, FunctionRef
 from flowcall.exceptions import CallError
 from flowcall.runtime.callbacks.callbacks import Callbacks
 from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.report import Report, failure_report
-from flowcall.store.calls.claims import (
-    Lease,
-    LookedUp,
-)
-from flowcall.store.calls.envelope import (
-    QueuedCall,
-)
+from flowcall.store.calls.claims import Lease, LookedUp, References
+from flowcall.store.calls.envelope import QueuedCall
 from flowcall.store.records.writer import Ended
-from flowcall.worker.resolver import list_references
 
 _QUEUE_EXPIRY_MS = 60_000
 _MAX_ATTEMPTS = 3
+
+
+def list_references(queued: QueuedCall) -> References:
+    """What the claim should look up for a call, read before the call has been checked."""
+    function_id, version = None, None
+    if reference := queued.name("function"):
+        with contextlib.suppress(CallError):  # reported when the whole call is checked
+            function_id, version = parse_reference(reference)
+    return References(function_id, version, queued.name("flowId"))
 
 
 @dataclass(slots=True)
@@ -42,6 +46,13 @@ class Attempt:
     callbacks: Callbacks | None = None
     parked_ms: int = 0
     is_parking: bool = False
+    claimed: asyncio.Event | None = None
+    """Only an attempt with a head start has it. Until it is set, nothing may leave the worker."""
+
+    @property
+    def is_claimed(self) -> bool:
+        """Whether Redis has given it the lease."""
+        return not self.claimed or self.claimed.is_set()
 
     def require_startable(self, deadline: datetime | None) -> None:
         """Raises CallError for a call that is cancelled or stale, or that kills its workers."""

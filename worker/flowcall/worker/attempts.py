@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 
 import structlog
@@ -41,9 +40,10 @@ from flowcall.store.calls.resumed_memories import RedisResumedMemories
 from flowcall.store.records.writer import Ended
 from flowcall.store.redis.connection import missing_project
 from flowcall.tracing.carriers import note_for
-from flowcall.worker.attempt import Attempt
+from flowcall.worker.attempt import Attempt, list_references
+from flowcall.worker.head_start import Guesses, HeadStart, can_start_unclaimed
 from flowcall.worker.interceptors import Interceptor, intercepted
-from flowcall.worker.resolver import Resolver, list_references
+from flowcall.worker.resolver import Resolver
 from flowcall.worker.taking.unclaimed import Unclaimed
 
 log = structlog.get_logger()
@@ -74,12 +74,14 @@ class Attempts:
         on_parked: Callable[[int], None],
         poster: WebhookPoster,
         unclaimed: Unclaimed,
+        guesses: Guesses,
     ) -> None:
         self.is_stopping = False
         """Background calls are then parked at any wait, for other workers to go on with."""
         self.held: dict[str, Attempt] = {}
         """By token: the attempts whose leases must be renewed."""
         self._unclaimed = unclaimed
+        self._guesses = guesses
         self._queue = queue
         self._calls = calls
         self._resolver = resolver
@@ -95,15 +97,15 @@ class Attempts:
     async def start(self, envelope: Envelope) -> None:
         """Sees an envelope's call through, unless it repeats one that has been sent before."""
         try:
-            attempt = await (self._claim_small if envelope.data else self._claim_large)(envelope)
+            rest = await (self._claim_small if envelope.data else self._claim_large)(envelope)
         except BadEnvelopeError as error:
             await self._queue.reject(envelope, str(error))
             log.warning(
                 "job refused", job=envelope.id[:128].decode(errors="replace"), reason=str(error)
             )
             return
-        if attempt:
-            await self.see_through(attempt)
+        if rest:
+            await rest
 
     async def adopt(self, call_id: str) -> Attempt | None:
         """Takes over a call whose lease has lapsed. Give the attempt to `see_through` at once."""
@@ -150,19 +152,20 @@ class Attempts:
     def _attempts_at(self, call_id: str) -> list[Attempt]:
         return [attempt for attempt in self.held.values() if attempt.lease.call_id == call_id]
 
-    async def _claim_small(self, envelope: Envelope) -> Attempt | None:
+    async def _claim_small(self, envelope: Envelope) -> Awaitable[None] | None:
         self._unclaimed.claiming += 1
         try:
             return await self._claim(envelope)
         finally:
             self._unclaimed.claiming -= 1
 
-    async def _claim_large(self, envelope: Envelope) -> Attempt | None:
+    async def _claim_large(self, envelope: Envelope) -> Awaitable[None] | None:
         async with self._unclaimed.turn_to_arrive(envelope):
             await self._queue.read_large(envelope)
             return await self._claim(envelope)
 
-    async def _claim(self, envelope: Envelope) -> Attempt | None:
+    async def _claim(self, envelope: Envelope) -> Awaitable[None] | None:
+        """Gives the rest of the call's work, if the call is this worker's to run."""
         if is_spent(envelope):
             await self._queue.drop(envelope)
             return None
@@ -172,25 +175,40 @@ class Attempts:
         queued.trace_note = note_for(queued.call, envelope.fields["meta"], queued_ms)
         lease = Lease(queued.call_id(envelope_id))
         references = list_references(queued)
-        description = f"{FUNCTION_NAME}({references.function_id or 'inline'}, {lease.call_id})"
-        address = Address(envelope.id, queued.stream, description, queued.url)
-        claim = await self._calls.claim(
-            lease,
-            address,
-            references,
-            call=data,
-            identity=queued.identity(),
-            conversation_id=queued.name("conversationId"),
-            queued_ms=queued_ms,
-            trace_note=queued.trace_note,
-        )
-        if claim.outcome == "claimed":
-            return Attempt(lease, queued, queued_ms, queued_ms, claim.found)
-        if claim.outcome == "gone":
-            return None
+        attempt_with = partial(Attempt, lease, queued, queued_ms, queued_ms)
+        guess = self._has_time_to_spare and self._guesses.guess(self._calls.project, references)
+        head_start = None
+        try:
+            if guess and can_start_unclaimed(queued):
+                head_start = HeadStart(attempt_with(guess), self.see_through)
+                await asyncio.sleep(0)  # its step leaves first, and the claim is made meanwhile
+            function = references.function_id or "inline"
+            description = f"{FUNCTION_NAME}({function}, {lease.call_id})"
+            address = Address(envelope.id, queued.stream, description, queued.url)
+            claim = await self._calls.claim(lease, address, references, queued, data, queued_ms)
+            if head_start and (rest := head_start.confirm(claim)):
+                return rest
+        finally:
+            if head_start:
+                await head_start.drop_unless_confirmed()
+        if claim.found:
+            self._guesses.learn(self._calls.project, references, claim.found)
+            return self.see_through(attempt_with(claim.found))
+        if claim.outcome != "gone":
+            await self._answer_used_id(attempt_with(), address, claim)
+        return None
+
+    @property
+    def _has_time_to_spare(self) -> bool:
+        """Under load a head start would save nothing, and would keep claims out of batches."""
+        return not (self._queue.has_backlog or self._unclaimed.claiming > 1 or self._runtime.busy)
+
+    async def _answer_used_id(self, attempt: Attempt, address: Address, claim: Claim) -> None:
+        """Ends an envelope whose id is an earlier call's: as a repeat of that, or as a conflict."""
+        lease, queued = attempt.lease, attempt.queued
         if claim.outcome == "joined" or await self._repeat(lease, address, claim):
             log.info("call repeated", id=lease.call_id, outcome=claim.outcome)
-            return None
+            return
         code = "id_conflict"
         if claim.outcome == "conflict":
             why = "by a different call. Give this one a new id"
@@ -203,8 +221,9 @@ class Attempts:
         else:
             why = "by this call, whose result is no longer held"
         conflict = CallError(code, f'The id "{lease.call_id}" was used {why}.')
-        ended = Attempt(lease, queued, queued_ms, queued_ms).end_in_failure(conflict)
-        ended.id = envelope_id  # the call's own id leads to the record of the call that has it
+        ended = attempt.end_in_failure(conflict)
+        # The call's own id leads to the record of the call that has it.
+        ended.id = address.envelope.decode()
 
         async def refuse() -> Ended:
             ended.trace_id = queued.trace_id
@@ -212,7 +231,6 @@ class Attempts:
             return ended
 
         await intercepted(self._interceptors, queued, refuse)()
-        return None
 
     async def _repeat(self, lease: Lease, address: Address, claim: Claim) -> bool:
         try:
@@ -243,6 +261,8 @@ class Attempts:
             except Parked as parked:
                 await self._park(attempt, parked)
                 return None
+            if attempt.claimed:
+                await attempt.claimed.wait()
             attempt.running = None  # no need to abandon the last write: Redis checks its token
             given = await self._calls.finish(lease, result, ended)
         except LeaseLostError:
@@ -301,16 +321,13 @@ class Attempts:
             await self._poster.require_way_to(call.reply_to.url)
         if call.resume and not attempt.recovered:
             lease.spent_mark = await self._resumed_memories.admit(call.resume)
-        attempt.invocation = await self._resolver.resolve(
-            call, attempt.found, attempt.recovered, attempt.queued_ms
-        )
-        if attempt.parked_ms:
-            attempt.invocation = replace(attempt.invocation, parked_ms=attempt.parked_ms)
+        attempt.invocation = await self._resolver.resolve(call, attempt)
         return await self._runtime.run(
             attempt.invocation,
             journal=RedisJournalWriter(self._calls, lease),
             recovered=attempt.recovered,
             cancelled=lease.cancelled,
+            go_ahead=attempt.claimed,
             callbacks=attempt.callbacks,
             parks_from_ms=lambda: 0 if self.is_stopping else _LONGEST_UNPARKED_MS,
         )

@@ -122,8 +122,8 @@ class Heartbeat:
             for served in projects
             for token, attempt in served.attempts.held.items()
         }
-        # One that is still being adopted counts as lost if the heartbeat gets to Redis first.
-        running = {token for token, (_, attempt) in held.items() if attempt.running}
+        # One that is being adopted or claimed counts as lost if the heartbeat gets to Redis first.
+        running = {token for token, (_, one) in held.items() if one.running and one.is_claimed}
         arriving = [envelope.id.decode(errors="replace") for envelope in self._unclaimed.arriving]
         registering = ({*projects} - self._registered) | {*next(self._in_turn)}
         failing_seconds = max(one.line.failing_seconds for one in self._working)

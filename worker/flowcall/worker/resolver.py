@@ -1,7 +1,6 @@
 """Turns the ids in a call into the definition and static parameters that it runs with."""
 
 import asyncio
-import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
@@ -16,24 +15,15 @@ from flowcall.runtime.invocation import Invocation
 from flowcall.runtime.journal.journal import read_origin
 from flowcall.runtime.replies.memory import open_memory
 from flowcall.store.calls.claims import CallStore, LookedUp, References
-from flowcall.store.calls.envelope import QueuedCall
 from flowcall.store.redis.channel import RETRY_SECONDS
 from flowcall.store.redis.connection import is_outage
 from flowcall.store.registry.functions import FunctionStore, require_version
 from flowcall.store.registry.static_parameters import StaticParameterStore
 from flowcall.store.registry.static_secrets import StaticSecrets
+from flowcall.worker.attempt import Attempt
 
 _CACHED_DEFINITIONS = 512
 _CACHED_CHARACTERS = 128_000_000
-
-
-def list_references(envelope: QueuedCall) -> References:
-    """What the claim should look up for a call, read before the call has been checked."""
-    function_id, version = None, None
-    if reference := envelope.name("function"):
-        with contextlib.suppress(CallError):  # reported when the whole call is checked
-            function_id, version = parse_reference(reference)
-    return References(function_id, version, envelope.name("flowId"))
 
 
 DefinitionCache = Cache[bytes | None, Definition]
@@ -63,15 +53,11 @@ class Resolver:
         self._secrets = secrets
         self._definitions = definitions
 
-    async def resolve(
-        self, call: Call, found: LookedUp | None, recovered: Sequence[bytes], queued_ms: float
-    ) -> Invocation:
-        """Builds the invocation from `found`, the claim's look-up, unless the call began earlier.
-
-        `recovered` is the journal that a dead worker left, if any.
-        """
+    async def resolve(self, call: Call, attempt: Attempt) -> Invocation:
+        """Builds the invocation from what the claim found, unless the call began earlier."""
+        found = attempt.found
         if found is None or call.resume:
-            found = await self._look_up(call, recovered)
+            found = await self._look_up(call, attempt.recovered)
         if isinstance(call.function, Definition):
             definition, version = call.function, None
         else:
@@ -93,7 +79,9 @@ class Resolver:
             version=version,
             static_parameters=static.values,
             static_revision=static.revision,
-            queued_ms=queued_ms,
+            queued_ms=attempt.queued_ms,
+            parked_ms=attempt.parked_ms,
+            size=attempt.queued.size,
         )
 
     async def _look_up(self, call: Call, recovered: Sequence[bytes]) -> LookedUp:

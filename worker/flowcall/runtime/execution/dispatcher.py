@@ -99,7 +99,10 @@ class Dispatcher:
             if self._operations.ending:
                 return None
             if not feeder.started:
-                self._follow(await feeder.advance(0))
+                asked = await feeder.advance(0)
+                if asked and self._options.go_ahead:
+                    await self._options.go_ahead.wait()
+                self._follow(asked)
             elif feeder.position < len(feeder.journal.entries):
                 self._follow(await feeder.advance(1))
             elif self._question and not self._in_flight:

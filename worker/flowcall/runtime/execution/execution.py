@@ -166,7 +166,9 @@ class Execution:
         resumed = self._dialogue.open(recovered=bool(options.recovered))
         earlier = self._journal or options.recording or resumed
         first = earlier.origin if earlier else None
-        inputs = await self._checker.check(lambda: self._prepare_inputs(first))
+        inputs = await self._checker.check(
+            partial(self._prepare_inputs, first), self._invocation.size
+        )
         source = source_digest(definition)
         journal = earlier or Journal(origin=self._invocation.origin(inputs, source, services.world))
         self._journal = journal

@@ -25,7 +25,7 @@ from flowcall.runtime.off_loop import off_the_loop_if_large
 from flowcall.settings import Settings
 from flowcall.store.calls.deliveries import write_webhook
 from flowcall.store.calls.endings import describe_ending
-from flowcall.store.calls.envelope import rq_date
+from flowcall.store.calls.envelope import QueuedCall, rq_date
 from flowcall.store.calls.replicas import Replicas
 from flowcall.store.calls.resumed_memories import SpentMark
 from flowcall.store.key_marker import CHECK_KEYS
@@ -117,7 +117,7 @@ class Orphan(NamedTuple):
 class Company(Protocol):
     """Knows whether other calls' steps are about to follow one, so that they can go as a batch."""
 
-    def linger(self, *, is_finish: bool) -> float | None:
+    def linger(self, most_seconds: float) -> float | None:
         """The seconds that a step should wait for them, as `Channel.run` takes it."""
 
 
@@ -151,24 +151,21 @@ class CallStore:
         lease: Lease,
         address: Address,
         references: References,
-        *,
-        call: bytes,
-        identity: bytes,
-        conversation_id: str | None,
+        queued: QueuedCall,
+        data: bytes,
         queued_ms: float,
-        trace_note: bytes | None = None,
     ) -> Claim:
-        """Takes a call's id, and keeps `call` for recovery. Equal `identity` means a repeat."""
+        """Takes a call's id, and keeps its envelope's `data` for recovery."""
         outcome, *details = await self._write(
             _CLAIM,
             lease,
             **self._addressing(lease, address),
             **references._asdict(),
-            call=self._keyring.seal(call, f"call:{lease.call_id}"),
-            digests=" ".join(self._keyring.digests(identity, "call")),
-            conversation=conversation_id,
+            call=self._keyring.seal(data, f"call:{lease.call_id}"),
+            digests=" ".join(self._keyring.digests(queued.identity(), "call")),
+            conversation=queued.name("conversationId"),
             queued_ms=queued_ms,
-            trace=trace_note,
+            trace=queued.trace_note,
             lease_ms=self._lease_ms,
         )
         if outcome == b"claimed":
@@ -256,7 +253,7 @@ class CallStore:
         arguments = await off_the_loop_if_large(
             partial(self._ending, lease, result, ended), ended.report.size if ended else 0
         )
-        reply = await self._write(_FINISH, lease, **arguments)
+        reply = await self._write(_FINISH, lease, result.timing.queued_ms / 1000, **arguments)
         if reply == b"in pieces":
             whole = await self._seal_whole(lease, write_json(result.to_wire()))
             reply = await self._write(_FINISH, lease, **arguments, whole_result=whole)
@@ -344,10 +341,12 @@ class CallStore:
             "delivery_ms": self._delivery_ms,
         }
 
-    async def _write(self, script: Script, lease: Lease, /, **args: Argument | None) -> Any:
+    async def _write(
+        self, script: Script, lease: Lease, may_wait: float = 0, /, **args: Argument | None
+    ) -> Any:
         return await self._channel.insist(
             script,
-            self._company.linger(is_finish=script is _FINISH) if self._company else None,
+            self._company.linger(may_wait) if self._company else None,
             id=lease.call_id,
             token=lease.token,
             queue=self._queue,

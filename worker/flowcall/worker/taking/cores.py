@@ -23,7 +23,7 @@ _ROUND_TRIPS_IN_A_BATCH = 2.5
 _ROUND_TRIPS_AT_HAND = 8
 # The pace is that of so many times the work at hand.
 _PACE_SPANS = 6
-# Behind a backlog, a result waits this long for others. Its call has waited far longer.
+# A result waits this long for others, but no longer than its call has waited in the queue.
 _LINGER_SECONDS = 0.008
 
 
@@ -44,14 +44,11 @@ class Cores:
         self._taken: deque[tuple[float, int]] = deque()
         """When each recent batch came, and its size."""
         self._recently_taken = 0
-        self._backlog_at = -math.inf
 
-    def count_taken(self, count: int, *, has_backlog: bool) -> None:
+    def count_taken(self, count: int) -> None:
         """Notes envelopes that have just been taken."""
-        self._taken.append((now := time.monotonic(), count))
+        self._taken.append((time.monotonic(), count))
         self._recently_taken += count
-        if has_backlog:
-            self._backlog_at = now
 
     def owners_with_enough(self) -> set[str] | None:
         """The lanes and projects whose calls must wait for a core, or None if all must."""
@@ -84,12 +81,11 @@ class Cores:
             most = 2 * most + 1  # other lanes may be keeping it from ever falling below `most`
         return max(0, most - self._steps())
 
-    def linger(self, *, is_finish: bool) -> float | None:
+    def linger(self, most_seconds: float) -> float | None:
         """How long a call's step in Redis should wait for others: see `Channel.run`."""
         if len(self._places.tasks) <= 1:
             return None
-        is_behind = time.monotonic() - self._backlog_at < 2 * _BATCH_SECONDS
-        return _LINGER_SECONDS if is_finish and is_behind and self._steps() else 0
+        return min(most_seconds, _LINGER_SECONDS) if most_seconds and self._steps() else 0
 
     @property
     def _seconds_at_hand(self) -> float:

@@ -144,8 +144,7 @@ class Intake:
                 else:
                     for envelope in envelopes:
                         served.start(envelope)
-                    has_backlog = served.queue.has_backlog
-                    self._parts.cores.count_taken(len(envelopes), has_backlog=has_backlog)
+                    self._parts.cores.count_taken(len(envelopes))
                     await asyncio.sleep(0)  # their claims go first, and count as work at hand
         except RedisError as error:
             await self._pause_after(served, error)
