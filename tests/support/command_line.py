@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
+
+from tests.support.forks import Fork
 
 FLOWCALL = [sys.executable, "-m", "flowcall_cli"]
 
@@ -14,22 +18,27 @@ def as_variables(settings):
     return {f"FLOWCALL_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def run_flowcall(arguments, environment, folder=".", stdin=b""):
+    """Runs one command to its end, and gives its exit status and its output as text."""
+    with tempfile.TemporaryDirectory() as own:
+        streams = [Path(own, name) for name in ("in", "out", "error")]
+        streams[0].write_bytes(stdin)
+        program = Fork([*FLOWCALL[1:], *arguments], environment, Path(folder).resolve(), streams)
+        try:
+            program.wait()
+        finally:
+            program.kill()
+        printed = [path.read_bytes().decode() for path in streams[1:]]
+    return subprocess.CompletedProcess(program.args, program.returncode, *printed)
+
+
 @pytest.fixture
 def cli(tmp_path):
     """`cli(*arguments, stdin=, **settings)` runs in the test's folder, by default with no Redis."""
 
     def run_program(*arguments, stdin=b"", **settings):
         settings = {"redis_url": f"unix://{tmp_path}/absent.sock", **settings}
-        done = subprocess.run(
-            [*FLOWCALL, *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            cwd=tmp_path,
-            env={**os.environ, **as_variables(settings)},
-            check=False,
-        )
-        output, errors = done.stdout.decode(), done.stderr.decode()
-        return subprocess.CompletedProcess(done.args, done.returncode, output, errors)
+        return run_flowcall(arguments, {**os.environ, **as_variables(settings)}, tmp_path, stdin)
 
     return run_program
 

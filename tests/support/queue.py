@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command_line import as_variables
+from tests.support.forks import Fork
 from tests.support.redis_search import read_everything
 from tests.support.shared import ROOT
 from tests.support.waiting import wait_for
@@ -29,9 +30,12 @@ class WorkerProcess:
     def __init__(self, command, environment, log_path):
         self.log_path = log_path
         with log_path.open("wb") as log:
-            self.process = subprocess.Popen(
-                command, env=environment, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+            if command[0] == sys.executable:
+                streams = os.devnull, log_path, log_path
+                self.process = Fork(command[1:], environment, ROOT, streams)
+            else:
+                streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+                self.process = subprocess.Popen(command, env=environment, cwd=ROOT, **streams)
         self.pid = self.process.pid
 
     def events(self, name):

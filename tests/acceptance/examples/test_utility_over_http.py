@@ -1,14 +1,13 @@
 """The example flow on real API processes, a real queue and a real worker."""
 
 import json
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
 
-from tests.support.command_line import FLOWCALL
+from tests.support.command_line import run_flowcall
 from tests.support.http import ok, problem, serve_api
 from tests.support.queue import KEY, deploy
 from tests.support.redis_search import keys_holding
@@ -24,12 +23,9 @@ from tests.support.waiting import wait_for
 
 
 def flowcall(api, *arguments):
-    environment = api.deployment.environment()
-    done = subprocess.run(
-        [*FLOWCALL, *map(str, arguments)], env=environment, capture_output=True, check=False
-    )
+    done = run_flowcall(arguments, api.deployment.environment())
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout.decode()
+    return done.stdout
 
 
 @pytest.fixture(scope="module")

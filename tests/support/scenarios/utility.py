@@ -3,13 +3,12 @@
 import re
 import runpy
 import shutil
-import subprocess
 import threading
 import uuid
 
 import pytest
 
-from tests.support.command_line import FLOWCALL
+from tests.support.command_line import run_flowcall
 from tests.support.http import ok
 from tests.support.shared import ROOT
 
@@ -36,9 +35,9 @@ def copy_for(company, folder):
 
 
 def deploy_example(api, folder):
-    command = [*FLOWCALL, "deploy", str(folder), "--static", str(folder / "static.yaml")]
-    printed = subprocess.check_output(command, env=api.deployment.environment(), text=True)
-    assert "flow utility@1" in printed
+    command = ["deploy", folder, "--static", folder / "static.yaml"]
+    done = run_flowcall(command, api.deployment.environment())
+    assert (done.returncode, "flow utility@1" in done.stdout) == (0, True), done.stderr
 
 
 def hold_checks(company, monkeypatch):
