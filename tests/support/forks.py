@@ -5,18 +5,23 @@ process, which can be signalled and killed. The manual's tests start theirs as a
 """
 
 import atexit
+import math
 import multiprocessing
 import os
 import runpy
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
     ["flowcall_cli.main", "flowcall.worker.worker", "flowcall_api.server", "loky", __name__]
 )
+# An exit status can be read only once, and starting a process reads those of all the others.
+_lock = threading.Lock()
 
 
 class Fork:
@@ -30,18 +35,22 @@ class Fork:
         self._process = _forks.Process(
             target=_run, args=(arguments, dict(environment), folder, streams), daemon=True
         )
-        self._process.start()
+        with _lock:
+            self._process.start()
         self.pid = self._process.pid
 
     def poll(self):
-        return self._process.exitcode
+        with _lock:
+            return self._process.exitcode
 
     returncode = property(poll)
 
     def wait(self, timeout=None):
-        self._process.join(timeout)
-        if self.returncode is None:
-            raise subprocess.TimeoutExpired(self.args, timeout)
+        until = time.monotonic() + (math.inf if timeout is None else timeout)
+        while self.returncode is None:
+            if time.monotonic() > until:
+                raise subprocess.TimeoutExpired(self.args, timeout)
+            time.sleep(0.005)
         return self.returncode
 
     def send_signal(self, number):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from flowcall.store.redis.keys import Keys
 from tests.support.queue import deploy, inline
 from tests.support.waiting import wait_for
 
@@ -19,10 +20,15 @@ def late(tmp_path_factory):
     launcher = ("-m", "tests.support.programs.late_claiming_worker", str(folder / "release"))
     with deploy(folder) as deployment, deployment.client() as client:
         worker = deployment.start_worker(launcher=launcher)
-        assert client.call(inline("")).status == "ok"  # what a claim finds is known from now on
         yield SimpleNamespace(
             deployment=deployment, client=client, worker=worker, release=folder / "release"
         )
+
+
+@pytest.fixture(autouse=True)
+def _known_claim(late):
+    """A head start needs an earlier claim to go by."""
+    assert late.client.call(inline("")).status == "ok"
 
 
 def head_starts(late, call_id):
@@ -60,7 +66,7 @@ def test_neither_a_request_nor_the_result_leaves_before_the_claim(late, upstream
     call_id = hold(late, inline(f"const began = Date.now(); {asking} return {{ response: began }}"))
     beats(late, 2)  # which find no lease for it, and must not give it up
     assert not upstream.seen
-    assert not late.deployment.redis.exists(f"flowcall:call:{call_id}")
+    assert not late.deployment.redis.exists(Keys("default").finished(call_id))
     released_at = time.time() * 1000
     result = release(late, call_id)
     assert result.response < released_at  # so it did not start again
@@ -74,6 +80,8 @@ def test_a_slow_claim_takes_none_of_the_calls_time(late, upstream):
     released_at = int(time.time() * 1000)
     assert release(late, call_id).response >= released_at
     assert len(upstream.seen) == 1
+    assert late.client.call(inline("", id="after-slow")).status == "ok"
+    assert not head_starts(late, "after-slow")
 
 
 def test_a_call_that_is_cancelled_before_its_claim_has_not_started(late, upstream):
@@ -129,3 +137,19 @@ def test_each_call_acts_on_what_is_stored_whatever_was_guessed(late, upstream):
         expected += [] if stored.disabled else [f"{stored.version},{stored.rate}"]
     assert [seen.body.decode() for seen in upstream.seen] == expected
     assert sum(head_starts(late, f"pay-{number}") for number in range(40)) == 39
+
+
+def test_a_stale_guess_does_not_file_one_text_under_the_digest_of_another(late):
+    deployment = late.deployment
+
+    def publish_as_first_version(word):
+        deployment.redis.delete(Keys("default").stored_function("word"))
+        assert deployment.publish({"name": "word", "source": f"return {{ response: {word} }}"}) == 1
+
+    publish_as_first_version(1)
+    # It is claimed, and refused before its definition is read.
+    assert late.client.call({"function": "word", "typo": 1}).error.code == "invalid_call"
+    for word in (2, 1):
+        publish_as_first_version(word)
+        assert late.client.call({"function": "word", "id": f"word-{word}"}).response == word
+        assert head_starts(late, f"word-{word}") == 1

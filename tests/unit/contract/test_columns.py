@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import UserString
 
 import pytest
 
@@ -77,6 +78,12 @@ def test_columns_and_rows_agree(seed, monkeypatch):
             outcomes(schema, rows)  # the first check of a schema also pays for reading it
             by_rows = outcomes(schema, rows)
         assert outcomes(schema, rows) == by_rows
+
+
+@pytest.mark.parametrize("key", [1, None, UserString("a")])
+def test_a_key_that_is_no_text_is_found_in_any_row(key):
+    with pytest.raises(values.UnfitValueError, match="must be text"):
+        values.measure([*({"a": 1} for _ in range(40)), {key: 1}], 10_000)
 
 
 def test_options_cost_no_more_by_columns(monkeypatch):

@@ -108,9 +108,10 @@ class _Survey:
                 self._least_bytes += 2 * sum(map(len, some))
                 if depth > self._max_depth or self._least_bytes > self._max_bytes:
                     return False
-                columns = columns_of(some) if kind is dict else {}
-                parts = chain.from_iterable(columns.values() if kind is dict else some)
-                is_fit = {*map(type, columns)} <= {str} and self._are_fit([*parts], depth + 1)
+                if kind is dict and not {*map(type, chain.from_iterable(some))} <= {str}:
+                    return False
+                parts = chain.from_iterable(columns_of(some).values() if kind is dict else some)
+                is_fit = self._are_fit([*parts], depth + 1)
             elif kind is int:
                 is_fit = max(map(abs, some)) < _LONGEST_INTEGER
             elif kind is float:

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,8 +62,8 @@ class RunOptions:
     writer: JournalWriter | None = None
     recovered: Sequence[bytes] = ()
     cancelled: asyncio.Event | None = None
-    go_ahead: asyncio.Event | None = None
-    """The function's first step may run before this is set, but nothing that it asks for."""
+    go_ahead: Callable[[], Awaitable[None]] | None = None
+    """Awaited after the function's first step, before anything that it asks for is begun."""
     callbacks: Callbacks = field(default_factory=GivenCallbacks)
     parks_from_ms: Callable[[], int] | None = None
     """How long a wait must be for a background call to be parked. With None it never is."""

@@ -54,6 +54,11 @@ class Attempt:
         """Whether Redis has given it the lease."""
         return not self.claimed or self.claimed.is_set()
 
+    async def until_claimed(self) -> None:
+        """Returns once it has the lease. A head start that is dropped is cancelled here."""
+        if self.claimed:
+            await self.claimed.wait()
+
     def require_startable(self, deadline: datetime | None) -> None:
         """Raises CallError for a call that is cancelled or stale, or that kills its workers."""
         if self.lease.epoch > _MAX_ATTEMPTS:

@@ -1,6 +1,7 @@
 """Sees one call through, from an envelope or a lapsed lease to its result."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -41,7 +42,7 @@ from flowcall.store.records.writer import Ended
 from flowcall.store.redis.connection import missing_project
 from flowcall.tracing.carriers import note_for
 from flowcall.worker.attempt import Attempt, list_references
-from flowcall.worker.head_start import Guesses, HeadStart, can_start_unclaimed
+from flowcall.worker.head_start import Guesses, HeadStart
 from flowcall.worker.interceptors import Interceptor, intercepted
 from flowcall.worker.resolver import Resolver
 from flowcall.worker.taking.unclaimed import Unclaimed
@@ -74,14 +75,13 @@ class Attempts:
         on_parked: Callable[[int], None],
         poster: WebhookPoster,
         unclaimed: Unclaimed,
-        guesses: Guesses,
     ) -> None:
         self.is_stopping = False
         """Background calls are then parked at any wait, for other workers to go on with."""
         self.held: dict[str, Attempt] = {}
         """By token: the attempts whose leases must be renewed."""
         self._unclaimed = unclaimed
-        self._guesses = guesses
+        self._guesses = Guesses()
         self._queue = queue
         self._calls = calls
         self._resolver = resolver
@@ -176,23 +176,23 @@ class Attempts:
         lease = Lease(queued.call_id(envelope_id))
         references = list_references(queued)
         attempt_with = partial(Attempt, lease, queued, queued_ms, queued_ms)
-        guess = self._has_time_to_spare and self._guesses.guess(self._calls.project, references)
-        head_start = None
+        head_start, began = None, time.monotonic()
         try:
-            if guess and can_start_unclaimed(queued):
+            if self._has_time_to_spare and (guess := self._guesses.guess(queued, references)):
                 head_start = HeadStart(attempt_with(guess), self.see_through)
                 await asyncio.sleep(0)  # its step leaves first, and the claim is made meanwhile
             function = references.function_id or "inline"
             description = f"{FUNCTION_NAME}({function}, {lease.call_id})"
             address = Address(envelope.id, queued.stream, description, queued.url)
             claim = await self._calls.claim(lease, address, references, queued, data, queued_ms)
-            if head_start and (rest := head_start.confirm(claim)):
+            seconds = time.monotonic() - began
+            if head_start and (rest := head_start.confirm(claim, seconds)):
                 return rest
         finally:
             if head_start:
                 await head_start.drop_unless_confirmed()
         if claim.found:
-            self._guesses.learn(self._calls.project, references, claim.found)
+            self._guesses.learn(references, claim.found, seconds)
             return self.see_through(attempt_with(claim.found))
         if claim.outcome != "gone":
             await self._answer_used_id(attempt_with(), address, claim)
@@ -261,8 +261,7 @@ class Attempts:
             except Parked as parked:
                 await self._park(attempt, parked)
                 return None
-            if attempt.claimed:
-                await attempt.claimed.wait()
+            await attempt.until_claimed()
             attempt.running = None  # no need to abandon the last write: Redis checks its token
             given = await self._calls.finish(lease, result, ended)
         except LeaseLostError:
@@ -318,6 +317,7 @@ class Attempts:
         call.id = lease.call_id
         attempt.require_startable(call.deadline)
         if call.reply_to and call.reply_to.url and not attempt.recovered:
+            await attempt.until_claimed()
             await self._poster.require_way_to(call.reply_to.url)
         if call.resume and not attempt.recovered:
             lease.spent_mark = await self._resumed_memories.admit(call.resume)
@@ -327,7 +327,7 @@ class Attempts:
             journal=RedisJournalWriter(self._calls, lease),
             recovered=attempt.recovered,
             cancelled=lease.cancelled,
-            go_ahead=attempt.claimed,
+            go_ahead=attempt.until_claimed,
             callbacks=attempt.callbacks,
             parks_from_ms=lambda: 0 if self.is_stopping else _LONGEST_UNPARKED_MS,
         )

@@ -1,16 +1,16 @@
 """A head start: a call's first step runs in its sandbox while Redis is still claiming the call.
 
-JavaScript does nothing outside its isolate, so until the claim is back the run can be dropped
-without a trace. Its asks and its result wait for `Attempt.claimed`.
+JavaScript does nothing outside its isolate, so the run can be dropped if the claim finds a repeat,
+a cancel or another version. Whatever would act on the world must first await
+`Attempt.until_claimed`, as the function's asks and its result do.
 """
 
 import asyncio
-import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from flowcall.cache import Cache
-from flowcall.contract.limits import MB
+from flowcall.contract.limits import KB
 from flowcall.runtime.off_loop import LARGE_BYTES
 from flowcall.store.calls.claims import Claim, LookedUp, References
 from flowcall.store.calls.envelope import QueuedCall
@@ -18,27 +18,28 @@ from flowcall.worker.attempt import Attempt
 
 # The function's clock and its time limit run meanwhile, so after a slower claim it starts again.
 _LONGEST_LEAD_SECONDS = 0.025
+_CANCEL_AGAIN_SECONDS = 0.1
 
 
 class Guesses:
-    """What the latest claim for the same function and flow has found. One serves all projects."""
+    """What a project's latest claim for each function and flow has found."""
 
     def __init__(self) -> None:
-        self._found: Cache[tuple[str, References], LookedUp] = Cache(4096, 16 * MB)
+        self._found: Cache[References, LookedUp] = Cache(256, 256 * KB)
 
-    def guess(self, project: str, references: References) -> LookedUp | None:
-        """What the next claim is likely to find."""
-        return self._found.get((project, references))
+    def guess(self, queued: QueuedCall, references: References) -> LookedUp | None:
+        """What the call's claim is likely to find, or None if the call should wait for it."""
+        # A resume spends its memory before its first step, and a task is no call of a function.
+        if not isinstance(queued.call, dict) or "resume" in queued.call or queued.is_task:
+            return None
+        return self._found.get(references) if queued.size <= LARGE_BYTES else None
 
-    def learn(self, project: str, references: References, found: LookedUp) -> None:
-        """Notes what a claim has found."""
-        self._found.put((project, references), found, len(found.sealed_parameters or b""))
-
-
-def can_start_unclaimed(queued: QueuedCall) -> bool:
-    """Whether nothing is written before its first step. A resume spends its memory by then."""
-    is_plain = isinstance(queued.call, dict) and not queued.is_task and "resume" not in queued.call
-    return is_plain and queued.size <= LARGE_BYTES
+    def learn(self, references: References, found: LookedUp, seconds: float) -> None:
+        """Notes what a claim has found, unless it was so slow that a head start would be wasted."""
+        if seconds > _LONGEST_LEAD_SECONDS:
+            self._found.drop(references)
+        else:
+            self._found.put(references, found, len(found.sealed_parameters or b""))
 
 
 class HeadStart:
@@ -49,22 +50,22 @@ class HeadStart:
     ) -> None:
         self._attempt = attempt
         self._claimed = attempt.claimed = asyncio.Event()
-        self._began = time.monotonic()
         self._task = asyncio.create_task(see_through(attempt))
 
-    def confirm(self, claim: Claim) -> asyncio.Task[None] | None:
+    def confirm(self, claim: Claim, seconds: float) -> asyncio.Task[None] | None:
         """Lets the run go on and gives its task, if it is the run that the claim would lead to."""
-        if (
-            claim.found != self._attempt.found
-            or self._attempt.lease.cancelled.is_set()
-            or time.monotonic() - self._began > _LONGEST_LEAD_SECONDS
-        ):
+        is_cancelled = self._attempt.lease.cancelled.is_set()
+        if claim.found != self._attempt.found or is_cancelled or seconds > _LONGEST_LEAD_SECONDS:
             return None
         self._claimed.set()
         return self._task
 
     async def drop_unless_confirmed(self) -> None:
         """Ends the run, whatever has become of it."""
-        if not self._claimed.is_set():
-            self._task.cancel()
-            await asyncio.gather(self._task, return_exceptions=True)
+        if self._claimed.is_set():
+            return
+        # An error in its clean-up can take a cancel's place. It would then wait for ever.
+        while self._task.cancel():
+            await asyncio.wait([self._task], timeout=_CANCEL_AGAIN_SECONDS)
+        if not self._task.cancelled():
+            self._task.exception()  # so that asyncio does not report it as unseen

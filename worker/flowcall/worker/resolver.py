@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from redis.exceptions import RedisError
 
@@ -21,6 +22,8 @@ from flowcall.store.registry.functions import FunctionStore, require_version
 from flowcall.store.registry.static_parameters import StaticParameterStore
 from flowcall.store.registry.static_secrets import StaticSecrets
 from flowcall.worker.attempt import Attempt
+
+T = TypeVar("T")
 
 _CACHED_DEFINITIONS = 512
 _CACHED_CHARACTERS = 128_000_000
@@ -61,7 +64,7 @@ class Resolver:
         if isinstance(call.function, Definition):
             definition, version = call.function, None
         else:
-            definition, version = await self._find_definition(call.function, found)
+            definition, version = await self._find_definition(call.function, found, attempt)
         try:
             static = self._static_parameters.unseal(
                 call.flow_id or "", found.revision, found.sealed_parameters
@@ -71,8 +74,10 @@ class Resolver:
             raise CallError("invalid_static_parameters", message) from None
         if stamp := found.secrets_stamp:
             published_in = call.flow_id if version else None
-            protect = partial(self._secrets.protect_call, definition, stamp, published_in)
-            definition = await _insist(protect)
+            asked = definition, stamp, published_in
+            definition = self._secrets.recall_protected(*asked) or await _ask_redis(
+                partial(self._secrets.protect_call, *asked), attempt
+            )
         return Invocation(
             call=call,
             definition=definition,
@@ -100,22 +105,27 @@ class Resolver:
                 version = memory.journal.origin.version
         return await self._calls.look_up(References(function_id, version, call.flow_id), call)
 
-    async def _find_definition(self, reference: str, found: LookedUp) -> tuple[Definition, int]:
+    async def _find_definition(
+        self, reference: str, found: LookedUp, attempt: Attempt
+    ) -> tuple[Definition, int]:
         function_id, _ = parse_reference(reference)
         if found.disabled:
             raise CallError("disabled", f'The function "{function_id}" is disabled.')
         try:
             version = require_version(function_id, found.version, found.digest)
             if (definition := self._definitions.get(found.digest)) is None:
-                definition = await _insist(partial(self._functions.read, function_id, version))
-                self._definitions.put(found.digest, definition, definition.code_length)
+                read = partial(self._functions.read_with_digest, function_id, version)
+                # By now the number may be another text's, as in a project that was made anew.
+                definition, digest = await _ask_redis(read, attempt)
+                self._definitions.put(digest, definition, definition.code_length)
         except NotFoundError as error:
             raise CallError("function_not_found", str(error)) from None
         return definition, version
 
 
-async def _insist(read: Callable[[], Awaitable[Definition]]) -> Definition:
+async def _ask_redis(read: Callable[[], Awaitable[T]], attempt: Attempt) -> T:
     """Repeats a read until Redis answers, so that a restart of Redis fails no call."""
+    await attempt.until_claimed()  # a head start has only a guess of what to read
     while True:
         try:
             return await read()

@@ -101,7 +101,7 @@ class Dispatcher:
             if not feeder.started:
                 asked = await feeder.advance(0)
                 if asked and self._options.go_ahead:
-                    await self._options.go_ahead.wait()
+                    await self._options.go_ahead()
                 self._follow(asked)
             elif feeder.position < len(feeder.journal.entries):
                 self._follow(await feeder.advance(1))

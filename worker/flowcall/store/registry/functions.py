@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import redis.asyncio
 
@@ -77,10 +77,15 @@ class FunctionStore(VersionStore):
 
     async def read(self, function_id: str, version: int) -> Definition:
         """The definition of one version. Raises NotFoundError."""
-        text = await self._redis.hget(self._key(function_id), f"definition:{version}")
-        if text is None:
+        return (await self.read_with_digest(function_id, version))[0]
+
+    async def read_with_digest(self, function_id: str, version: int) -> tuple[Definition, bytes]:
+        """As `read`, with the digest that is stored beside that very text."""
+        fields = [f"definition:{version}", f"digest:{version}"]
+        text, digest = await self._redis.hmget(self._key(function_id), fields)
+        if text is None or digest is None:
             raise _no_version(function_id, version)
-        return parse_definition(read_json(text))
+        return parse_definition(read_json(text)), cast(bytes, digest)
 
 
 def require_version(function_id: str, version: bytes | None, digest: bytes | None) -> int:

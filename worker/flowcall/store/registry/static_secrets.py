@@ -91,29 +91,36 @@ class StaticSecrets:
             for name in names
         }
 
+    def recall_protected(
+        self, definition: Definition, stamp: bytes | None, published_in: str | None
+    ) -> Definition | None:
+        """What `protect_call` has given for these, unless `stamp` is new. It asks no Redis."""
+        entry = stamp == self._stamp and self._protected.get((id(definition), published_in))
+        return entry[1] if entry else None
+
     async def protect_call(
         self, definition: Definition, stamp: bytes | None, published_in: str | None
     ) -> Definition:
         """The definition with every static parameter marked that is secret in this call.
 
         `published_in` is the flow in which a stored version is called, and None for inline code.
-        `stamp` changes whenever a name becomes secret, so Redis is asked again only for a new one.
+        `stamp` changes whenever a name becomes secret.
         """
         if stamp != self._stamp:
             self._stamp, self._published, self._protected = stamp, None, Cache(_CACHED_DEFINITIONS)
         # The stamp may change during an await below. What was read then belongs in the old cache.
-        cache, key = self._protected, (id(definition), published_in)
-        if (entry := cache.get(key)) is None:
-            secrets: set[Path] | None
-            if published_in is not None:
-                secrets = await self._join_flow(definition, published_in)
-            elif (secrets := self._published) is None:
-                secrets = await self._read(self._keys.published_secrets)
-                if cache is self._protected:
-                    self._published = secrets
-            # The entry holds the definition, so that no other object gets its id.
-            entry = cache.put(key, (definition, protect(definition, secrets)))
-        return entry[1]
+        cache = self._protected
+        secrets: set[Path] | None
+        if published_in is not None:
+            secrets = await self._join_flow(definition, published_in)
+        elif (secrets := self._published) is None:
+            secrets = await self._read(self._keys.published_secrets)
+            if cache is self._protected:
+                self._published = secrets
+        protected = protect(definition, secrets)
+        # The entry holds the definition, so that no other object gets its id.
+        cache.put((id(definition), published_in), (definition, protected))
+        return protected
 
     async def _join_flow(self, definition: Definition, flow_id: str) -> set[Path]:
         """Makes the function's secrets the flow's, and gives all of those."""

@@ -37,7 +37,6 @@ from flowcall.store.registry.static_secrets import StaticSecrets
 from flowcall.worker.attempts import Attempts
 from flowcall.worker.call_log import log_call
 from flowcall.worker.courier import Courier
-from flowcall.worker.head_start import Guesses
 from flowcall.worker.interceptors import after_call, tracing
 from flowcall.worker.metrics import WorkerMetrics
 from flowcall.worker.projects.transports import Transports
@@ -71,7 +70,6 @@ class WorkerParts:
     cores: Cores
     unclaimed: Unclaimed
     definitions: DefinitionCache = field(default_factory=new_definition_cache)
-    guesses: Guesses = field(default_factory=Guesses)
 
 
 class ServedProject:
@@ -135,7 +133,6 @@ class ServedProject:
             on_parked=self.waker.nudge,
             poster=self._poster,
             unclaimed=parts.unclaimed,
-            guesses=parts.guesses,
         )
         self.apply(project)
         context = contextvars.copy_context()

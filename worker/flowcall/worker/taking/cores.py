@@ -23,7 +23,7 @@ _ROUND_TRIPS_IN_A_BATCH = 2.5
 _ROUND_TRIPS_AT_HAND = 8
 # The pace is that of so many times the work at hand.
 _PACE_SPANS = 6
-# A result waits this long for others, but no longer than its call has waited in the queue.
+# A result that opens a batch waits for others as long as its call has queued, up to this.
 _LINGER_SECONDS = 0.008
 
 

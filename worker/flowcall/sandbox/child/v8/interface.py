@@ -272,7 +272,7 @@ def keep(isolate: IsolatePointer, local: Handle) -> Handle:
 
 
 def collect(isolate: IsolatePointer) -> None:
-    """One collection. `collect_fully` makes two or more, and also drops the code that V8 caches."""
+    """Collects garbage, in one pass unless there is much. `collect_fully` makes at least two."""
     _tell_of_pressure(isolate, _CRITICAL_PRESSURE)
 
 
