@@ -1,6 +1,5 @@
 .DEFAULT_GOAL := help
-.NOTPARALLEL:
-.PHONY: help setup tools check test test-fresh test-upgrade test-installs test-alerts test-firefox test-nginx test-integrations test-model demo docs bench chaos lock
+.PHONY: help setup tools chromium check check-python check-javascript test test-console-units test-fresh test-upgrade test-installs test-alerts test-firefox test-nginx test-integrations test-model demo docs bench chaos lock
 
 # Programs that `make setup` had to take from micromamba are in .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
@@ -10,6 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 # Two for each core, since tests spend half of their time waiting for other processes.
 TESTERS := $(shell expr 2 \* $$(getconf _NPROCESSORS_ONLN))
+TEST := $(BIN)/python -m pytest --numprocesses $(TESTERS) --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 HELPERS := sandbox_helpers
 # With its folders, whose times change when a file is removed.
 HELPER_SOURCES := $(shell find $(HELPERS)/flowcall_helpers/src) \
@@ -29,22 +29,28 @@ help:
 
 setup: .venv/.project $(HELPERS)/node_modules/.bundled $(API_TYPES) $(CONSOLE_PAGE) examples/typescript/node_modules/.installed ## install what is missing or has changed
 
-check: setup ## run the linters and type checkers
+check: check-python check-javascript ## run the linters and type checkers
+
+check-python: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-javascript: setup
 	cd $(HELPERS) && npm run --silent check
 	cd $(CONSOLE) && npm run --silent check
 
-test: check ## run every check and test; ARGS go to pytest
-	cd $(CONSOLE) && npm test --silent
-	@scripts/tools.sh chromium
-	$(BIN)/python -m pytest --numprocesses $(TESTERS) --maxprocesses 8 --dist loadfile $(ARGS)
+test: ## run every check and test; ARGS go to pytest
+	@$(MAKE) --no-print-directory --jobs 3 check test-console-units chromium
+	$(TEST) $(ARGS)
 	$(if $(ARGS),,@$(MAKE) --no-print-directory test-fresh)
 
+test-console-units: setup
+	cd $(CONSOLE) && npm test --silent
+
 test-fresh: setup ## run the sandbox's tests with a fresh isolate for each call; part of `make test`
-	$(BIN)/python -m pytest --numprocesses $(TESTERS) --maxprocesses 8 --dist loadfile --fresh-isolates \
+	$(TEST) --fresh-isolates \
 		$(addprefix tests/integration/,sandbox/test_limits.py sandbox/test_steps.py runtime helpers modules/test_packages.py) $(ARGS)
 
 test-upgrade: setup ## go on from what the released version stored; part of `make test`
@@ -62,8 +68,7 @@ test-firefox: setup $(BIN)/uv ## try the console's main paths in Firefox
 	$(BIN)/uv run --quiet --no-project --python $(BIN)/python --with $(SELENIUM) \
 		python -m pytest tests/firefox/check_console.py $(ARGS)
 
-test-nginx: setup ## try the console's Live behind nginx
-	@scripts/tools.sh chromium
+test-nginx: setup chromium ## try the console's Live behind nginx
 	@scripts/tools.sh nginx
 	$(BIN)/python -m pytest tests/console/check_nginx.py $(ARGS)
 
@@ -98,6 +103,10 @@ lock: $(BIN)/uv ## regenerate the Python lock files; ARGS=--upgrade moves the pi
 tools:
 	@scripts/tools.sh install
 
+# After `tools`, since only one package manager can run at a time.
+chromium: tools
+	@scripts/tools.sh chromium
+
 $(BIN)/python: | tools
 	"$$(scripts/tools.sh python)" -m venv --clear .venv
 
@@ -117,17 +126,19 @@ $(BIN)/uv: | $(BIN)/python
 	cd $* && npm ci --include=dev --no-audit --no-fund
 	@touch $@
 
-$(HELPERS)/node_modules/.bundled: $(HELPERS)/node_modules/.installed $(HELPER_SOURCES) $(KERNEL)
+# This and the console's page wait for the project's own install, which builds them too.
+$(HELPERS)/node_modules/.bundled: $(HELPERS)/node_modules/.installed $(HELPER_SOURCES) $(KERNEL) | .venv/.project
 	cd $(HELPERS) && npm run --silent build
 	@touch $@
 
 # Only the type checker reads these, so a wheel is built without them.
 $(API_TYPES): .venv/.project $(CONSOLE)/node_modules/.installed scripts/openapi.py \
-		$(shell find api/flowcall_api engine worker -name node_modules -prune -o -name '*.py' -print)
+		$(shell find api/flowcall_api engine worker -name node_modules -prune -o -name '*.py' -print) \
+		| $(HELPERS)/node_modules/.bundled
 	$(BIN)/python -m scripts.openapi > .venv/openapi.json
 	cd $(CONSOLE) && npm run --silent types -- $(CURDIR)/.venv/openapi.json
 
-$(CONSOLE_PAGE): $(CONSOLE)/node_modules/.installed $(CONSOLE_SOURCES)
+$(CONSOLE_PAGE): $(CONSOLE)/node_modules/.installed $(CONSOLE_SOURCES) | .venv/.project
 	cd $(CONSOLE) && npm run --silent build
 
 # With no recipe, it only makes the rule above run when the bundles are gone.

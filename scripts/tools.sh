@@ -32,7 +32,7 @@ present() {
     llama) has llama-server ;;
     promtool | geckodriver) has "$1" ;;
     chromium)
-      has "${CHROMIUM:-chromium}" || has google-chrome ||
+      has "${CHROMIUM:-chromium}" || has chromium-headless-shell || has google-chrome ||
         has "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
       ;;
     firefox)
@@ -103,7 +103,10 @@ provide() {
 case ${1:-} in
   python) find_python ;;
   llama) provide llama llama.cpp "" llama.cpp "llama.cpp=*=cpu*" ;;
-  chromium) provide chromium Chromium chromium "--cask google-chrome" "" ;;
+  chromium)
+    provide chromium Chromium "chromium-headless-shell fonts-dejavu-core" "" "" 2>/dev/null ||
+      provide chromium Chromium chromium "--cask google-chrome" ""
+    ;;
   firefox)
     provide firefox Firefox firefox-esr "--cask firefox" firefox
     provide geckodriver geckodriver "" geckodriver geckodriver

@@ -12,6 +12,8 @@ pytest_plugins = [
     for path in sorted((Path(__file__).parent / folder).glob("[!_]*.py"))
 ]
 
+LONGEST_FIRST = ["upgrade", "manual", "acceptance", "console"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -29,6 +31,16 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("--fresh-isolates"):
         os.environ["FLOWCALL_ISOLATE_CALLS"] = "1"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no tester is left to run one alone at the end."""
+
+    def place(item):
+        folder = item.nodeid.removeprefix("tests/").partition("/")[0]
+        return LONGEST_FIRST.index(folder) if folder in LONGEST_FIRST else len(LONGEST_FIRST)
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -13,8 +13,9 @@ PATIENCE_MS = 45_000
 DESKTOP = {"width": 1440, "height": 900}
 PHONE = {"width": 375, "height": 740}
 
-# As in scripts/tools.sh.
+# As in scripts/tools.sh. The first draws no browser around a page, which halves its CPU time.
 _NAMES = (
+    "chromium-headless-shell",
     "google-chrome",
     "chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
