@@ -2,7 +2,10 @@
 // `note`, `native` and `compiledModule` work inside a step, not while the kernel loads.
 
 /** In scope for the kernel's bundle alone. The process holds `entry` by handle, never by name. */
-declare const sandbox: { entry?: (this: unknown) => unknown };
+declare const sandbox: { entry?: (this: unknown) => unknown; early: Record<string, Module> };
+
+/** The helpers that come with the kernel, yet to be run. */
+export const earlyModules = sandbox.early;
 
 // Text crosses as UTF-16 through one small buffer, a piece at a time. The two words before it
 // say what the piece is and how long.

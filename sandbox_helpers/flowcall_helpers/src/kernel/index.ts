@@ -18,7 +18,7 @@ import {
 import { LAZY_GLOBALS } from "./globals";
 import { builtInIntl, watchLocales } from "./intl";
 import { encode } from "./json";
-import { defineLazy, evaluate, load, modules, type Preload, preload } from "./loader";
+import { defineLazy, evaluate, load, loadEarly, modules, type Preload, preload } from "./loader";
 import { mask, warn } from "./notes";
 import { finish, type OutputLimits } from "./output";
 import { randomBytes, type Seed, setSeed } from "./randomness";
@@ -163,4 +163,5 @@ modules.kernel = {
   watchLocales,
   withdraw,
 } satisfies typeof import("kernel");
+loadEarly();
 serve({ wake, receive, flush: endStep });

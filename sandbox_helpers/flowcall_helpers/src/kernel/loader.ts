@@ -1,6 +1,6 @@
 /** Evaluates a module's bundle the first time it is needed. */
 import { table } from "../shared/intact";
-import { compiledModule, type Module } from "./bridge";
+import { compiledModule, earlyModules, type Module } from "./bridge";
 
 /** The built-ins as they were before the function ran; see built_ins.mjs. */
 declare const $kept: object;
@@ -24,6 +24,13 @@ export interface Preload {
 export function preload({ libraries, sources }: Preload): void {
   compiled = (name) => evaluate(sources[name]);
   adopt = load<typeof import("../modules/preloading")>("preloading").preload(libraries, modules);
+  compiled = compiledModule;
+}
+
+/** Loads the helpers that most calls use, so that every snapshot holds them. */
+export function loadEarly(): void {
+  compiled = (name) => earlyModules[name];
+  Object.keys(earlyModules).forEach(load);
   compiled = compiledModule;
 }
 

@@ -12,6 +12,8 @@ _FIRST = 16
 _PACKAGES = "packages.js"  # as the linker names them
 # The module that does the preloading, and those that lodash loads.
 _FOR_PRELOADING = ("preloading", "buffer", "encoding")
+# Most functions make a request. Each module here adds a little to every call's context.
+_EARLY = ("fetch",)
 _MAX_BYTES = 2 * 32 * 1024 * 1024
 _UTF16 = codecs.lookup("utf-16-le").name  # loads it while files can still be read
 _write_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -33,12 +35,10 @@ class Library(NamedTuple):
 
 def make_library(bundles: Mapping[str, str], natives: Mapping[str, Callable[..., Any]]) -> Library:
     """Wraps each helper bundle as a script that an isolate can run."""
-    kernel = (
-        f"(function(sandbox,module,exports){{{bundles['kernel']}\n"
-        ";return sandbox.entry})({},{},{})"
-    )
     modules = {name: CompiledScript(_wrap(source.encode())) for name, source in bundles.items()}
-    return Library(CompiledScript(kernel.encode()), modules, natives)
+    early = b",".join(b"%b:%b" % (name.encode(), modules[name].source) for name in _EARLY)
+    kernel = b"(function(sandbox,module,exports){%b\n;return sandbox.entry})({early:{%b}},{},{})"
+    return Library(CompiledScript(kernel % (bundles["kernel"].encode(), early)), modules, natives)
 
 
 def packages_script(bundle: bytes) -> CompiledScript:
