@@ -1,5 +1,6 @@
 """The released flowcall, which benchmarks compare with and the upgrade test upgrades from."""
 
+import fcntl
 import subprocess
 from pathlib import Path
 
@@ -19,7 +20,10 @@ def install_release() -> Path:
         raise ReleaseMissingError(
             f"needs the commit {RELEASED}, which this checkout's git history lacks"
         )
-    subprocess.run([_ROOT / "scripts/install_release.sh", RELEASED, folder], check=True)
+    folder.parent.mkdir(exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # several testers may ask at once
+        subprocess.run([_ROOT / "scripts/install_release.sh", RELEASED, folder], check=True)
     python = folder / ".venv/bin/python"
     script = "import flowcall; print(flowcall.__file__)"
     if str(folder) not in subprocess.check_output([python, "-c", script], cwd=_ROOT, text=True):

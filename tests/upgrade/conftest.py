@@ -9,3 +9,7 @@ def released_python():
         return install_release()
     except ReleaseMissingError as missing:
         pytest.skip(str(missing))
+
+
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.timeout(600))  # the first run installs the release

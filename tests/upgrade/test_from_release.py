@@ -14,8 +14,6 @@ from tests.support.queue import deploy
 from tests.support.upstream import Answer, Upstream
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.timeout(600)  # the first run installs the release
-
 TOKEN = "the shop's secret token"
 SHOP = {
     "staticParameters": {"properties": {"url": {"type": "string"}, "token": {"secret": True}}},
