@@ -7,9 +7,8 @@ takes a fifth of the time that they take.
 import atexit
 import gc
 
-# New objects between two collections. Python's own 700 are fewer than a few calls hold, and to look
-# through calls that are still under way finds nothing.
-_WHILE_STARTING, _WHILE_SERVING = 100_000, 20_000
+# New objects between two collections. Python's own 700 are fewer than a batch of calls holds.
+_WHILE_STARTING, _WHILE_SERVING = 100_000, 5000
 
 
 def begin_starting() -> None:

@@ -17,10 +17,8 @@ _LEEWAY_BYTES = 4 * MB
 # Even then, so that a process that is full of calls need not make an isolate for each new one.
 _FEWEST_IDLE = 4
 # A collection costs about as much as a context, so ended calls' contexts gather for a while.
-_GARBAGE_BYTES = 40 * MB
+_GARBAGE_BYTES = 20 * MB
 _MOST_GARBAGE_EACH = 4 * MB
-# Past this none gathers, or it would push other isolates out.
-_NEARLY_FULL_BYTES = 80 * MB
 _SPARES = 2
 # A project keeps one idle isolate for `IDLE_SECONDS`. More are needed only while a burst lasts.
 _SURPLUS_SECONDS = 3
@@ -72,8 +70,8 @@ class Stock:
     def take_back(self, isolate: V8Isolate, opening: Opening) -> None:
         """Readies an isolate for its project's next call, or closes it."""
         garbage = min(_GARBAGE_BYTES // len(self._sizes), _MOST_GARBAGE_EACH)
-        if self._size > _NEARLY_FULL_BYTES:
-            garbage = 0
+        if self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2:
+            garbage = 0  # it must not push another project's isolate out
         if not isolate.renew(opening.most_calls, garbage):
             self._close(isolate)
             return
