@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-import secrets
+import os
 import struct
 import time
 from collections.abc import Callable
@@ -22,7 +22,7 @@ class World:
 
     def new_seed(self) -> str:
         """A seed, from which all of one run's randomness is derived."""
-        return secrets.token_hex(32)
+        return os.urandom(32).hex()
 
 
 class LaterWorld(World):

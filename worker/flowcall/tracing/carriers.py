@@ -60,10 +60,8 @@ def split_off_trace(call: Any) -> tuple[Any, bytes | None]:
     return call, write_json(carrier) if carrier else None
 
 
-def note_for(call: Any, meta: bytes | None, queued_ms: float) -> bytes | None:
+def note_for(call: Any, meta: bytes | None, queued_ms: float) -> bytes:
     """What a worker that traces stores with a call that it claims."""
-    if not active_tracer():
-        return None
     sender = carrier_in(call)
     if meta and not sender:
         with suppress(ValueError):

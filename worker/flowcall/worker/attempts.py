@@ -40,6 +40,7 @@ from flowcall.store.calls.queue import CallQueue
 from flowcall.store.calls.resumed_memories import RedisResumedMemories
 from flowcall.store.records.writer import Ended
 from flowcall.store.redis.connection import missing_project
+from flowcall.tracing.active import active_tracer
 from flowcall.tracing.carriers import note_for
 from flowcall.worker.attempt import Attempt, list_references
 from flowcall.worker.head_start import Guesses, HeadStart
@@ -82,6 +83,7 @@ class Attempts:
         """By token: the attempts whose leases must be renewed."""
         self._unclaimed = unclaimed
         self._guesses = Guesses()
+        self._is_tracing = bool(active_tracer())
         self._queue = queue
         self._calls = calls
         self._resolver = resolver
@@ -172,7 +174,8 @@ class Attempts:
         envelope_id, data = check_envelope(envelope)
         queued_ms = time_in_queue_ms(envelope)
         queued = envelope.open()
-        queued.trace_note = note_for(queued.call, envelope.fields["meta"], queued_ms)
+        if self._is_tracing:
+            queued.trace_note = note_for(queued.call, envelope.fields["meta"], queued_ms)
         lease = Lease(queued.call_id(envelope_id))
         references = list_references(queued)
         attempt_with = partial(Attempt, lease, queued, queued_ms, queued_ms)
@@ -312,7 +315,9 @@ class Attempts:
         lease, queued = attempt.lease, attempt.queued
         is_large = queued.size > LARGE_BYTES
         with self._unclaimed.counted_as_unpacking() if is_large else nullcontext():
-            call = await off_the_loop_if_large(lambda: parse_call(queued.call), queued.size)
+            call = await off_the_loop_if_large(
+                lambda: parse_call(queued.call, is_fit=queued.is_fit), queued.size
+            )
         attempt.call = call
         call.id = lease.call_id
         attempt.require_startable(call.deadline)

@@ -8,7 +8,7 @@ declare const sandbox: { entry?: (this: unknown) => unknown; early: Record<strin
 export const earlyModules = sandbox.early;
 
 // Text crosses as UTF-16 through one small buffer, a piece at a time. The two words before it
-// say what the piece is and how long.
+// say what the piece is and how long. The process sets the byte after it when a promise is rejected.
 const PIECE = 8192;
 const MAX_LENGTH = 32 * 1024 * 1024;
 const MORE = 0;
@@ -37,9 +37,10 @@ const Units = Uint16Array;
 const Refusal = TypeError;
 const TooLong = RangeError;
 
-const buffer = new ArrayBuffer(8 + 2 * PIECE);
+const buffer = new ArrayBuffer(8 + 2 * PIECE + 1);
 const head = new Int32Array(buffer, 0, 2);
 const units = new Units(buffer, 8, PIECE);
+const rejected = new Uint8Array(buffer, 8 + 2 * PIECE);
 let signal: () => void;
 
 function send(kind: number, text: string): void {
@@ -116,7 +117,7 @@ export function spoil(): void {
 
 /** The next rejected promise that nothing handles. Only the process can know of those. */
 export function unhandledRejection(): { reason: unknown } | undefined {
-  return exchange(REJECTION, "") ? { reason: takeHandover() } : undefined;
+  return rejected[0] && exchange(REJECTION, "") ? { reason: takeHandover() } : undefined;
 }
 
 function takeHandover(): unknown {

@@ -63,7 +63,7 @@ class Bridge:
     ) -> None:
         self._isolate = isolate
         self._head = isolate.buffer[:8].cast("i")
-        self._piece = isolate.buffer[8:]
+        self._piece = isolate.buffer[8:-1]
         self._packages = packages
         self._library = library
         self._on_note = on_note

@@ -304,6 +304,7 @@ class EmbeddedIsolate:
         is_new = message.event == v8.REJECTED_WITH_NO_HANDLER
         if is_new and len(self._rejected) < _MOST_KEPT_REJECTIONS:
             self._rejected.append(v8.keep(self._isolate, message.promise))
+            self.buffer[-1] = 1
         self._promise_events += 1
         if self._promise_events == _MOST_PROMISE_EVENTS:
             v8.watch_promises(self._isolate, None)

@@ -34,7 +34,8 @@ class V8Isolate(Protocol):
     """One V8 heap, with a context in which the kernel is loaded and nothing else has run."""
 
     buffer: memoryview
-    """The bridge's buffer, live. It is gone once the isolate is renewed or closed."""
+    """The bridge's buffer, live. It is gone once the isolate is renewed or closed. Its last byte
+    is 1 once `hand_over_rejection` may have something."""
     size: int
     """About what the isolate took of the process's memory when it was made or last renewed."""
 
