@@ -98,5 +98,5 @@ def _park(rig: Rig, queue: Queue, numbers: range) -> None:
 
 
 def _settled_megabytes(worker: Contender) -> float:
-    time.sleep(2)  # closed isolates give their pages back
+    time.sleep(5)  # the isolates that only a burst needed are closed after 3 s
     return worker.megabytes()

@@ -30,6 +30,10 @@ def ask(server):
     return redis.Redis.from_url(server.url, socket_timeout=10)
 
 
+def _is_replicated(master):
+    return master.set("chaos", 1) and master.wait(1, 100)
+
+
 class Servers:
     """`master` and `replica` change places at each failover. `url` leads through the Sentinel."""
 
@@ -71,6 +75,9 @@ class Servers:
         Without a `crash`, the old master takes writes for a while longer, and then forgets them.
         """
         sentinel = self._sentinel
+        # A call that was answered before the blow is not counted as having met it.
+        with ask(self.master) as master:
+            wait_until(lambda: _is_replicated(master), "the replica to catch up")
         self._link.flowing.clear()
         time.sleep(lag_seconds)
         if crash:
@@ -108,6 +115,6 @@ class Servers:
             def has_caught_up():
                 is_up = replica.info("replication")["master_link_status"] == "up"
                 is_on_disk = not replica.info("persistence")["aof_rewrite_in_progress"]
-                return is_up and is_on_disk and master.set("chaos", 1) and master.wait(1, 100)
+                return is_up and is_on_disk and _is_replicated(master)
 
             wait_until(has_caught_up, "the replica to catch up")
