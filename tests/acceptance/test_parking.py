@@ -46,7 +46,7 @@ def test_parked_calls_take_no_place_and_go_on_as_they_began(deployment, upstream
         assert client.call(inline("return { response: 1 };")).response == 1
         assert not deployment.redis.exists("flowcall:leases:flowcall", "rq:wip:flowcall")
         joined = deployment.stock_queue().enqueue("flowcall.execute", {**call, "id": ids[0]})
-        wait_for(lambda: first.events("call repeated"))
+        first.wait_for_events("call repeated")
 
         first.kill()
         publish(2)

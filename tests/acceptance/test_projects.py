@@ -38,7 +38,7 @@ def test_a_running_worker_serves_a_new_project_whose_ids_are_its_own(served, que
             2,
         )
         assert client.call(SLEEPER).response == "woke"
-    logged = [line for line in served.workers[0].events("call") if line["id"] == "same-id"]
+    logged = served.workers[0].wait_for_events("call", 2, id="same-id")
     assert [line.get("project") for line in logged] == ["later", None]
 
 
@@ -209,7 +209,7 @@ def test_a_worker_kept_to_a_project_recovers_its_call_and_takes_no_other(deploym
         assert client.result(call_id, timeout=30).status == "ok"
     assert [request.path for request in upstream.seen].count("/pay") == 1
     assert deployment.redis.exists("rq:queue:flowcall", "rq:queue:flowcall:intermediate") == 1
-    assert len(deployment.workers[1].events("call")) == 1
+    assert [line["id"] for line in deployment.workers[1].wait_for_events("call")] == [call_id]
 
 
 def test_a_sandbox_process_can_be_kept_to_one_project(deployment, upstream, permits):
@@ -240,7 +240,7 @@ def test_deleting_a_project_stops_its_calls_and_leaves_nothing(deployment, upstr
         client.submit(
             inline("await sleep(864e5);", {"background": True, "limits": None}, id="marker1")
         )
-        wait_for(lambda: worker.events("call parked"))
+        worker.wait_for_events("call parked")
         running = client.submit(inline(pay_later, id="marker2"))
         wait_for(lambda: upstream.seen)
         client.submit(inline("", id="marker3"))
@@ -249,7 +249,7 @@ def test_deleting_a_project_stops_its_calls_and_leaves_nothing(deployment, upstr
         permits.release()
         with pytest.raises(NotFoundError, match="no project"):
             client.result(running)
-        wait_for(lambda: worker.events("project deleted"))
+        worker.wait_for_events("project deleted")
         wait_for(lambda: "doomed" not in deployment.everything_stored())
         assert "marker" not in deployment.everything_stored()
         assert other.result("kept") == kept

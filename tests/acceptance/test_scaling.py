@@ -2,7 +2,6 @@
 
 import flowcall
 from tests.support.queue import deploy, inline
-from tests.support.waiting import wait_for
 
 # So that the outcome does not depend on the machine's speed, a pause never ends by the clock.
 PATIENT_WORKER = """
@@ -23,7 +22,7 @@ def test_a_worker_leaves_long_computations_in_the_queue_for_others(deployment):
         for _ in range(60):
             client.submit(call)
     worker = deployment.start_worker(lease=30, launcher=("-c", PATIENT_WORKER))
-    wait_for(lambda: worker.events("call"), "the first result")
+    worker.wait_for_events("call")
     assert deployment.redis.llen("rq:queue:flowcall") >= 40
     assert worker.events("call")[0]["code"] == "timeout"
 
@@ -36,7 +35,7 @@ def test_back_pressure_counts_sandbox_processes_and_not_the_hosts_cores(deployme
             client.submit(call)
     launcher = ("-c", large_host + PATIENT_WORKER)
     worker = deployment.start_worker(lease=30, launcher=launcher, sandbox_processes="")
-    wait_for(lambda: worker.events("call"), "the first result")
+    worker.wait_for_events("call")
     assert deployment.redis.llen("rq:queue:flowcall") >= 40
 
 

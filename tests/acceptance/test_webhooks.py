@@ -172,7 +172,7 @@ def test_on_call_finds_what_has_not_arrived_and_sends_it_again(api, client, upst
     origin = f"http://127.0.0.1:{worker.events('worker started')[0]['metrics_port']}"
     wait_for(lambda: metrics(api, origin)["flowcall_deliveries", "failed"] == listed["failedCount"])
     assert metrics(api, origin)["flowcall_delivery_tries_total", host, "failed", "410"] == 1
-    (line,) = [one for one in worker.events("delivery") if one["delivery"] == gone["id"]]
+    (line,) = worker.wait_for_events("delivery", delivery=gone["id"])
     assert (line["level"], line["id"], line["host"]) == ("error", stock["id"], host)
 
     def run(*arguments):
@@ -252,7 +252,7 @@ def test_a_delivery_outlives_workers_and_the_rotation_of_both_secrets(deployment
                 deployment.redis.hdel("flowcall:keys:1", marker)
         keys = f"the next key that is long enough,{KEY}"
         heir = deployment.start_worker(webhook_secret=NEXT_SECRET, key=keys, lease=1)
-        wait_for(lambda: heir.events("delivery"))
+        heir.wait_for_events("delivery")
         client.call(call)
     heir.signal(signal.SIGTERM)
     assert heir.process.wait(60) == 0

@@ -51,7 +51,7 @@ def test_sigterm_finishes_running_calls_and_takes_no_more(deployment, upstream, 
         ids = [client.submit(held.call) for _ in range(3)]
         wait_for(lambda: len(upstream.seen) == 2)
         worker.signal(signal.SIGTERM)
-        wait_for(lambda: worker.events("worker stopping"))
+        worker.wait_for_events("worker stopping")
         held.release.set()
         assert [client.result(call_id).status for call_id in ids[:2]] == ["ok", "ok"]
     assert worker.process.wait(60) == 0

@@ -38,11 +38,21 @@ class WorkerProcess:
                 self.process = subprocess.Popen(command, env=environment, cwd=ROOT, **streams)
         self.pid = self.process.pid
 
-    def events(self, name):
-        """The log's lines for this event."""
+    def events(self, name, **fields):
+        """The log's lines so far for this event, with these values."""
         lines = self.log_path.read_text().split("\n")[:-1]
         entries = [json.loads(line) for line in lines if line.startswith("{")]
-        return [entry for entry in entries if entry["event"] == name]
+        wanted = {"event": name, **fields}.items()
+        return [entry for entry in entries if wanted <= entry.items()]
+
+    def wait_for_events(self, name, count=1, **fields):
+        """As `events`, once there are `count` or more.
+
+        A worker logs a thing after it has done it, so a client may hold a call's result before the
+        call's line is there. Use this wherever a test expects a line.
+        """
+        wait_for(lambda: len(self.events(name, **fields)) >= count, f'{count} of "{name}"')
+        return self.events(name, **fields)
 
     def wait_until_started(self):
         wait_for(lambda: self.events("worker started") or self.process.poll() is not None)

@@ -31,7 +31,8 @@ def test_both_workers_drain_one_backlog_and_each_call_runs_once(
         opened.set()
         assert {client.result(call_id, timeout=60).status for call_id in ids} == {"ok"}
     assert sorted(int(seen.query["n"]) for seen in upstream.seen) == list(range(90))
-    assert all(worker.events("call") for worker in workers)
+    for worker in workers:
+        worker.wait_for_events("call")
     wait_for(lambda: not deployment.redis.keys("flowcall:lane*"), "the lanes to be forgotten")
 
 

@@ -56,8 +56,8 @@ def test_a_new_worker_drains_large_calls_and_memory_goes_down(deployment):
         job = ok(api.oncall.get(f"/v1/jobs/{ids[-1]}"))
         assert (job["status"], job["inputs"]["parameters"]) == ("ok", {})
         assert job["unreplayable"] == "Redis was short of memory when it ended"
-    assert FULL in worker.events("redis refuses writes")[0]["error"]
-    wait_for(lambda: worker.events("redis takes writes again"))
+    assert FULL in worker.wait_for_events("redis refuses writes")[0]["error"]
+    worker.wait_for_events("redis takes writes again")
 
 
 def test_small_calls_leave_less_behind_than_they_took_in_the_queue(deployment):
@@ -92,7 +92,7 @@ def test_memory_that_flowcall_did_not_take_costs_no_job_record(deployment, held,
         last = client.submit(held.call)
         wait_for(lambda: upstream.seen)
         deployment.redis.config_set("maxmemory", 1)
-        wait_for(lambda: worker.events("redis refuses writes"))
+        worker.wait_for_events("redis refuses writes")
         held.release.set()
         client.result(last)
 
@@ -194,7 +194,7 @@ def test_every_check_names_the_cause(deployment, cli, fault, cause, words, worke
         assert (metrics(api)[refusing], metrics(api)["flowcall_redis_up",]) == (1, 1)
         wait_for(lambda: metrics(api, worker_metrics)[refusing] == 1)
 
-    (line,) = wait_for(lambda: worker.events("redis refuses writes"))
+    (line,) = worker.wait_for_events("redis refuses writes")
     assert line["cause"] == cause
     assert not worker.events("redis unavailable")
     health = cli("health", **direct)

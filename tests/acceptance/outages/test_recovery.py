@@ -162,13 +162,13 @@ def test_a_redis_restart_is_waited_out(tmp_path, upstream):
         wait_for(lambda: upstream.seen)
         deployment.server.kill()
         release.set()
-        wait_for(lambda: worker.events("redis unavailable"))
+        worker.wait_for_events("redis unavailable")
         assert [request.path for request in upstream.seen] == ["/first"]
         deployment.server.start()
         caller.join(60)
         assert [result.status for result in results] == ["ok"]
         assert [request.path for request in upstream.seen] == ["/first", "/second"]
-        assert [line["attempt"] for line in wait_for(lambda: worker.events("call"))] == [1]
+        assert [line["attempt"] for line in worker.wait_for_events("call")] == [1]
         assert "may forget" not in worker.log_path.read_text()
 
 
@@ -194,7 +194,7 @@ def test_a_step_whose_reply_was_lost_can_be_sent_again(deployment, upstream):
         assert deployment.redis.llen("flowcall:journal:a") == 2  # the intent and the outcome
         release.set()
         assert client.result("a").status == client.call(call).status == "ok"
-    lines = wait_for(lambda: len(worker.events("call")) == 2 and worker.events("call"))
+    lines = worker.wait_for_events("call", 2)
     assert sorted(line["attempt"] for line in lines) == [1, 2]
     assert worker.events("lease lost") == []
     assert len(deployment.stream("engine")) == 3  # the repeated call asked for its result again

@@ -63,7 +63,7 @@ def test_a_lagging_replica_holds_up_only_unsafe_requests(pair, client, upstream)
     assert posts(upstream) == []
 
     pair.link.flowing.set()
-    wait_for(lambda: worker.events("replicas are back"))
+    worker.wait_for_events("replicas are back")
     assert client.call(inline(post(upstream))).status == "ok"
 
 
@@ -84,7 +84,7 @@ def test_every_check_says_that_too_few_are_connected(pair, client, upstream, cli
     health = run("health")  # a restart would not help, and would stop the calls that only read
     assert (health.returncode, health.stdout[: 10 + len(too_few)]) == (0, f"degraded: {too_few}")
     assert too_few in finding(1)["detail"]
-    assert wait_for(lambda: worker.events("too few replicas"))[0]["reason"] == too_few
+    assert worker.wait_for_events("too few replicas")[0]["reason"] == too_few
     error = client.call(inline(post(upstream))).error
     assert (error.code, error.retryable) == ("not_replicated", True)
     assert too_few in error.message

@@ -177,7 +177,7 @@ def test_callers_with_keys_leave_room_for_a_probe(deployment, dial):
         assert problem(api.engine.get("/v1/me"), 503)["code"] == "too_many_connections"
         ok(api.anonymous.get("/healthz"))
         assert not any(map(is_closed, tails))
-        wait_for(lambda: api.server.events("connections shed"))
+        api.server.wait_for_events("connections shed")
         tails[0].close()
         wait_for(lambda: api.engine.get("/v1/me").status_code == 200)
 

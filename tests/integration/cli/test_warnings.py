@@ -179,12 +179,8 @@ def test_a_steps_warnings_reach_its_answer_the_job_list_and_the_log(
     codes = ["lossy_value", "undeclared_context_addition", "undeclared_event"]
     listed = flowcall_here("jobs", "list", "--conversation", name, **reaching(api, "oncall"))
     assert re.findall("|".join(codes), listed.stdout) == codes
+    workers = api.deployment.workers
     lines = wait_for(
-        lambda: [
-            line
-            for worker in api.deployment.workers
-            for line in worker.events("call")
-            if line.get("conversation") == name
-        ]
+        lambda: [line for one in workers for line in one.events("call", conversation=name)]
     )
     assert [line["warnings"] for line in lines] == [codes]

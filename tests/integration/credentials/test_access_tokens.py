@@ -141,7 +141,7 @@ def test_a_deleted_projects_renewal_is_dropped_and_holds_up_no_new_project(api, 
         wait_for(lambda: upstream.seen)
         ok(api.admin.delete(f"/v1/projects/{name}"), 204)
         worker = api.deployment.workers[0]
-        wait_for(lambda: name in [line["project"] for line in worker.events("project deleted")])
+        worker.wait_for_events("project deleted", project=name)
         # The token request would time out only after 15 s.
         ok(projects.member(projects.add()).post("/v1/calls?timeout=10", json=inline("")))
     answer.set()

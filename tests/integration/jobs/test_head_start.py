@@ -32,7 +32,7 @@ def _known_claim(late):
 
 
 def head_starts(late, call_id):
-    return sum(event["id"] == call_id for event in late.worker.events("head start"))
+    return len(late.worker.events("head start", id=call_id))
 
 
 def hold(late, call, prefix="held"):
@@ -97,8 +97,8 @@ def test_a_repeat_or_a_conflict_sends_nothing_and_counts_as_no_run(late, upstrea
     other = late.client.call({**call, "parameters": {"more": 1}})
     assert (second, other.error.code) == (first, "id_conflict")
     assert (head_starts(late, "again"), len(upstream.seen)) == (3, 1)
-    logged = [one for one in late.worker.events("call") if one["id"] == "again"]
-    assert [one["status"] for one in logged].count("ok") == 1
+    logged = late.worker.wait_for_events("call", 2, id="again")
+    assert [one["status"] for one in logged] == ["ok", "error"]
 
 
 def test_a_resume_has_no_head_start(late):

@@ -243,7 +243,7 @@ def test_each_call_is_one_log_line_without_its_inputs(served, queue_client):
     call_id, marker = uuid.uuid4().hex, uuid.uuid4().hex
     queue_client.call(echo(marker, id=call_id, conversationId="two\nlines\x9b"))
     worker = served.workers[0]
-    (line,) = wait_for(lambda: [line for line in worker.events("call") if line["id"] == call_id])
+    (line,) = worker.wait_for_events("call", id=call_id)
     assert (line["status"], line["conversation"]) == ("ok", "two\nlines\x9b")
     assert marker not in worker.log_path.read_text()
     assert "\x9b" not in worker.log_path.read_text()
@@ -277,5 +277,5 @@ def test_a_redis_user_that_loses_the_inbox_channels_can_still_work_and_call(depl
     with flowcall.Client(url) as client:
         result = client.call(echo(1))
     assert result.response == 1
-    assert wait_for(lambda: worker.events("call"))[0]["id"] == result.id
+    assert worker.wait_for_events("call")[0]["id"] == result.id
     assert Records(deployment).get(result.id).result == result

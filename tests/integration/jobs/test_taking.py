@@ -26,5 +26,5 @@ def test_a_worker_that_cannot_take_calls_says_why_once(deployment):
     deployment.redis.delete("rq:queue:flowcall")
     with deployment.client() as client:
         assert client.call(inline("")).status == "ok"
-    (complaint,) = worker.events("cannot take calls")
+    (complaint,) = worker.wait_for_events("cannot take calls")
     assert "WRONGTYPE" in complaint["error"]

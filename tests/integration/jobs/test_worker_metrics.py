@@ -53,7 +53,7 @@ def test_a_call_is_counted_and_logged_once_with_its_text_as_text(watched, upstre
     assert value(watched, "flowcall_calls_total", **labels) == 1
     assert value(watched, "flowcall_call_seconds_count", function="pay") == 1
     assert value(watched, "flowcall_upstream_requests_total", host=host, status="503") == 1
-    (line,) = watched.workers[0].events("call")
+    (line,) = watched.workers[0].wait_for_events("call")
     assert line == line | labels | {"id": result.id, "conversation": forged, "line": 2}
     assert (line["upstream"], line["upstream_status"]) == (host, "503")
     assert not re.search("\x1b|\u2028|caller said", watched.workers[0].log_path.read_text())

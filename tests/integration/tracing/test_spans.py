@@ -98,7 +98,8 @@ def test_a_job_is_shown_with_its_trace_and_found_by_it(traced, cli):
         found = ok(traced.oncall.get("/v1/jobs", params=wanted))["jobs"]
         assert [job["id"] for job in found] == [call_id]
     assert trace_id in cli("jobs", "show", call_id, url=traced.url, api_key=KEYS["oncall"]).stdout
-    assert trace_id in [line["trace_id"] for line in traced.deployment.workers[0].events("call")]
+    (line,) = traced.deployment.workers[0].wait_for_events("call", id=call_id)
+    assert line["trace_id"] == trace_id
 
 
 def test_a_functions_own_traceparent_is_left_alone(traced, upstream):
