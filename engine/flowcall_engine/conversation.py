@@ -62,6 +62,7 @@ class PausedCall:
     request: StepCall
     memory: str
     reply: dict[str, Any]
+    """With the result's `readBack`, if any: an earlier flowcall would refuse a field of its own."""
     step: int
     heard: bool = True
     """False if the answer that held the question was lost, so that it must be asked again."""
@@ -89,8 +90,6 @@ class BackgroundCall:
     late: bool = False
     unsent: dict[str, Any] | None = None
     """The inputs of a late call that waits for the one before it."""
-    secret: str | None = None
-    """The secret answer that it was resumed with, to be masked if it is read back."""
     generation: int = 0
     """How many ends of such calls have led to it, with no caller's step between."""
     result: dict[str, Any] | None = None

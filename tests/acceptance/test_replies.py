@@ -75,11 +75,14 @@ def test_a_stored_secret_may_be_rotated_during_the_pause(api, upstream):
 
 @pytest.mark.parametrize("answer", ["pin-x7", "a long pass phrase"])
 def test_a_secret_answer_is_in_no_job_record(api, answer):
-    source = "await reply('PIN?', { secret: true }); await reply('Sure?');"
+    source = """const pin = await reply('PIN?', { secret: true });
+        await reply(`Is ${pin} right?`);
+        return { response: { pin } };"""
     chat = Talk(over_http(api), function_of(source))
-    records = [
-        api.admin.get(f"/v1/jobs/{chat.answer(text).result['id']}") for text in (answer, "yes")
-    ]
+    results = [chat.answer(text).result for text in (answer, "yes")]
+    is_short = len(answer) < 8  # a longer one is masked in the result itself
+    assert [one.get("readBack") for one in results] == [[answer] if is_short else None] * 2
+    records = [api.admin.get(f"/v1/jobs/{one['id']}") for one in results]
     shown = [ok(record)["inputs"]["resume"] for record in records]
     assert shown == [{"text": "[secret]"}, {"text": "yes"}]
     assert all(answer not in record.text and "fcm1." not in record.text for record in records)

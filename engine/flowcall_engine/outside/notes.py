@@ -160,8 +160,6 @@ class AgentNotes(BaseModel, use_attribute_docstrings=True):
     told_functions: list[str] | None = None
     told_beside_reading: dict[str, Briefing] = Field(default_factory=dict)
     """The latest step's news under its call's content, if that only read."""
-    secret_answers: list[str] = Field(default_factory=list)
-    """Those of dialogues that go on. A worker does not mask a short one that is read back."""
     watched: list[WatchedCall] = Field(default_factory=list)
     question: OpenQuestion | None = None
     calls: dict[str, MadeCall] = Field(default_factory=dict)

@@ -27,7 +27,6 @@ from flowcall_engine.steps import Answer
 from flowcall_engine.values import as_text, digest
 
 _QUESTION_ID_LENGTH = 6
-_MOST_SECRET_ANSWERS = 20
 _STEPS_WITH_NEWS = {"text", "call", "event", "finished"}
 # The same call may be due a moment after one of these, so it is judged anew.
 _PASSING_REFUSALS = ("already_made", "made_lately", "asked_lately")
@@ -59,13 +58,10 @@ class OutsideTurn(Turn):
         self._own: ToldResult | None = None
         self._repeated: WatchedCall | None = None
         self._has_only_read = False
-        self._secrets.add_personal(self._notes.secret_answers)
 
     async def _act(self, step: Mapping[str, Any], *, has_cut_in: bool) -> None:
         self._step = step
         if "relayed" not in step:
-            if "text" in step and (question := self._notes.question) and question.secret:
-                self._notes.secret_answers.append(step["text"])
             return await super()._act(step, has_cut_in=has_cut_in)
         relayed = self._relayed = Relayed.model_validate(step["relayed"])
         if has_cut_in and "text" not in step:  # its state went with a withdrawn version
@@ -163,7 +159,6 @@ class OutsideTurn(Turn):
         notes.just_refused = self._step["id"] if is_lasting else None
         going_on = {*answer.running, *([pause.request.function] if pause else [])}
         notes.settle(going_on, time.time())
-        notes.secret_answers = notes.secret_answers[-_MOST_SECRET_ANSWERS:] if going_on else []
         notes.trim()
         self._record.agent_notes = notes.model_dump()
         return answer

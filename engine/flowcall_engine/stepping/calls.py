@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from flowcall import CallError, NotFoundError, QueueFullError, Result
-from flowcall.interfaces.masking import MASK
+from flowcall.interfaces.masking import MASK, Masker
 from flowcall.interfaces.models import TEST_CONVERSATION
 from flowcall.logs import embedded_log
 from flowcall_engine.background import Background
@@ -53,6 +53,10 @@ class Calls:
         self.hurry_until: float | None = None
         """On the monotonic clock. A call that has not ended by then goes on in the background."""
         self.message_is_secret = False
+        self.secrets = Masker()
+        """The secret answers that this step has heard, or that a function may say in it."""
+        if record.pause:
+            self.secrets.add_personal(record.pause.reply.get("readBack", []))
         self.cut: CutCall | None = None
         self.results: list[Result] = []
         self.warnings: list[str] = []
@@ -92,7 +96,7 @@ class Calls:
         answer = {"cancel": True} if text is None else {"text": text}
         request = replace(pause.request, role="cancel") if text is None else pause.request
         inputs = {"resume": {"memory": pause.memory, **answer}}
-        return await self._send(request, inputs, text if pause.reply.get("secret") else None)
+        return await self._send(request, inputs)
 
     async def run(self, action: Action, role: str) -> Any:
         """Runs an action that must not pause, for its response. A failure gives None, and warns."""
@@ -163,9 +167,7 @@ class Calls:
             self.warnings.append(f"the {role} {name} failed with {type(error).__name__}")
             return None
 
-    async def _send(
-        self, request: StepCall, inputs: dict[str, Any], secret: str | None = None
-    ) -> Result:
+    async def _send(self, request: StepCall, inputs: dict[str, Any]) -> Result:
         name, call_id = request.function, self._next_id()
         is_background = self._binding.definitions[name].background
         # What is left of a dialogue must not hold up the step that tells of it.
@@ -174,7 +176,7 @@ class Calls:
         if (is_left or is_hurried) and (problem := self._lack_of_room()):
             return self._refuse(name, "limit_exceeded", problem)
         later = self._as_background(call_id, request)
-        later.secret, later.late = secret, is_hurried
+        later.late = is_hurried
         later.quiet = not is_background or request.role in ("cancel", "end function")
         if is_hurried and self._is_behind:
             later.id, later.unsent = f"{call_id}-{len(self._record.background)}", clone(inputs)
@@ -225,6 +227,7 @@ class Calls:
         name, error = request.function, result.error
         if result.function is None:
             result = Result.model_validate({**result.to_wire(), "function": {"id": name}})
+        self.secrets.add_personal(result.read_back)
         # Not for the log, since they may quote the conversation. The worker logs their codes.
         self.warnings += [f"{name}: {one.code}: {one.message}" for one in result.warnings]
         if request.role == "cancel" and error and error.message.startswith("AbortError"):

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from flowcall import Result
-from flowcall.interfaces.masking import Masker
 from flowcall.model.client import ModelClient
 from flowcall_engine.background import Background
 from flowcall_engine.conversation import PausedCall, Record, StepCall
@@ -55,7 +54,6 @@ class Responder:
         self._calls = Calls(record, binding, journal, background)
         self._router = Router(self._flow, self._conversation, self._calls)
         self._shown: list[dict[str, Any]] = []
-        self._secrets = Masker()
         self._failures = Failures()
         self._attached_to_response: dict[str, Any] | None = None
         # Responses under way. They nest when a response's call emits an event that moves the state.
@@ -147,6 +145,8 @@ class Responder:
         self._shown.append(agent_view(result))
         if result.reply and result.memory:
             reply = result.reply.to_wire()
+            if result.read_back:  # a later step may ask the question again
+                reply["readBack"] = result.read_back
             record.pause = PausedCall(
                 request=call, memory=result.memory, reply=reply, step=record.steps
             )
@@ -191,7 +191,7 @@ class Responder:
 
     def _hidden(self, text: str) -> str:
         """The text for the transcript, with any secret answer that a function read back masked."""
-        return self._secrets.strictly().text(text)
+        return self._calls.secrets.strictly().text(text)
 
     def _say(self, response: Any) -> None:
         if response is not None:

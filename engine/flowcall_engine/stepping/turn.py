@@ -141,7 +141,7 @@ class Turn(Responder):
             pause and (pause.reply.get("secret") or not pause.heard)
         )
         if pause and pause.reply.get("secret"):
-            self._secrets.add_personal(text)
+            self._calls.secrets.add_personal(text)
         record.note("user", MASK if self._calls.message_is_secret else text)
         for stage in ("CONTEXT_INIT", "GET_PREVIOUS_NODE", "REWRITE_PREVIOUS_NODE"):
             await self._run_handlers(stage)
@@ -191,8 +191,6 @@ class Turn(Responder):
 
     async def _take_end(self, call: BackgroundCall) -> None:
         result, request = self._calls.take_end(call), call.request
-        if call.secret:
-            self._secrets.add_personal(call.secret)
         if call.quiet or self._conversation.end_reason:
             await self._take_quiet_end(call, result)
         else:

@@ -85,19 +85,26 @@ async def test_a_conversation_that_waits_is_neither_idle_nor_forgotten(queue, ba
     assert [(one.state[1], one.ended) for one in answers] == [("covered", False), ("covered", True)]
 
 
+async def until_asked(talk):
+    """Waits for a question without listening to the stream, so that it counts as unheard."""
+    async with asyncio.timeout(60):
+        while not (await talk.engine._record(talk.id)).pause:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+
 async def test_a_reply_is_asked_in_the_stream_and_only_one_that_was_heard_is_answered(either, bank):
     bank.open.set()
     then = "await reply('Sure?'); const pin = await reply('PIN?', { secret: true }); await reply(`${pin}?`)"
     talk = await start(*either, clinic(bank, then, onStart=["check"]))
-    async with asyncio.timeout(60):
-        while not (await talk.engine._record(talk.id)).pause:  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
+    await until_asked(talk)
     assert (await talk.say("yes")).response == "Sure?"  # nobody was listening
     assert (await talk.say("yes")).result["status"] == "running"
     assert [(await talk.next_event()).response for _ in range(2)] == ["Sure?", "PIN?"]
-    assert (await talk.say("86420135")).result["status"] == "running"
+    assert (await talk.say("x7q2")).result["status"] == "running"
+    await until_asked(talk)
+    assert (await talk.say("yes")).response == "x7q2?"
+    assert "x7q2" not in json.dumps((await talk.engine._record(talk.id)).transcript)
     await talk.next_event()
-    assert "86420135" not in json.dumps((await talk.engine._record(talk.id)).transcript)
     await talk.say("yes")
     assert (await talk.next_event()).response == "You are covered."
     assert len(bank.charges) == 1

@@ -57,15 +57,28 @@ async def test_the_model_cannot_repeat_a_call_that_failed_after_charging(begin, 
     assert (codes, len(upstream.seen)) == (["exception", "not_available", "exception"], 2)
 
 
-@pytest.mark.parametrize("ending", ["", "await reply(`Is ${pin} right?`);"])
-async def test_a_pin_that_a_function_reads_back_is_kept_from_the_model(begin, model, ending):
-    source = "const pin = await reply('PIN?', { secret: true });" + ending
-    ask = function("ask", source + ("" if ending else "return { response: { pin } }"))
+@pytest.mark.parametrize("questions", [[], ["Is ${pin} right?"], ["Sure?", "Is ${pin} right?"]])
+@pytest.mark.parametrize(
+    ("expect", "answer", "pin"),
+    [
+        (None, "x7q2", "x7q2"),
+        ({"type": "string", "maxLength": 5}, "nine four oh seven two", "94072"),
+    ],
+)
+async def test_a_pin_that_a_function_reads_back_is_kept_from_the_model(
+    begin, model, questions, expect, answer, pin
+):
+    options = json.dumps({"secret": True, **({"expect": expect} if expect else {})})
+    asking = "".join(f"await reply(`{question}`);" for question in questions)
+    source = f"const pin = await reply('PIN?', {options}); {asking} return {{ response: [pin] }}"
     model.script([tool_call("ask")], "Thanks.")
-    talk = await begin(flow_of({"a": {"functions": ["ask"]}}, [ask]), model=model)
-    await talk.states_after("hello", "x7q2", *(["yes"] if ending else []))
-    assert talk.last.response == "Thanks."
-    assert "x7q2" not in json.dumps(model.requests)
+    talk = await begin(
+        flow_of({"a": {"functions": ["ask"]}}, [function("ask", source)]), model=model
+    )
+    said = [(await talk.say(one)).response for one in ("hi", answer, *["yes"] * len(questions))]
+    assert said == ["PIN?", *(one.replace("${pin}", pin) for one in questions), "Thanks."]
+    assert "[secret]" in model.requests[-1]["messages"][-1]["content"]
+    assert pin not in json.dumps(model.requests)
 
 
 async def test_a_call_that_another_runner_began_is_not_run_again(async_runner, bank):

@@ -100,6 +100,9 @@ class Result(WireModel):
     unsafe_requests: int | None = Field(default=None, exclude_if=lambda count: count is None)
     """How many had left, so that an engine knows whether a repeat is harmless. Only a call with a
     `conversationId` has it, and not one from an earlier flowcall's worker."""
+    read_back: list[str] = Field(default_factory=list, exclude_if=lambda words: not words)
+    """The words in `response` or `reply` that repeat a secret answer too short to be masked there.
+    The user may hear them, but a model or a transcript should not get them."""
 
     def to_wire(self) -> dict[str, Any]:
         wire = self.model_dump()

@@ -16,7 +16,12 @@ from flowcall.runtime.journal.journal import Journal
 from flowcall.runtime.journal.operations import Operations, Timer
 from flowcall.runtime.masking.disclosure import Disclosure
 from flowcall.runtime.masking.masker import MAX_SECRET_BYTES, MAX_SECRETS
-from flowcall.runtime.replies.dialogue import Pause, holds_secret_answer, shown_resume
+from flowcall.runtime.replies.dialogue import (
+    Pause,
+    find_read_back,
+    holds_secret_answer,
+    shown_resume,
+)
 from flowcall.runtime.report import Report, masked_requests, write_recording
 
 Conclusion = Output | Pause | CallError
@@ -88,6 +93,7 @@ class Reporter:
         )
         if journal and invocation.call.resume:
             report.dialogue_seed = journal.origin.seed
+            result.read_back = find_read_back(journal, result)
         if journal and report.inputs:
             secret = self._secret_in(journal, report.inputs)
             if secret and not invocation.definition.keep_secret_journals:

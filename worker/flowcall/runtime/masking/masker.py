@@ -119,6 +119,11 @@ class Masker:
                 masked |= {text: shown for text in new if (shown := self.text(text)) != text}
         return texts.replaced(masked) if masked else value
 
+    def short_secrets_in(self, value: Any) -> list[str]:
+        """The words in a JSON value that only `strictly` would hide."""
+        texts = map("\0".join, ValueTexts(value).in_batches() if self._short else ())
+        return sorted({text[start:end] for text in texts for start, end in self._short.find(text)})
+
     def named(self, data: bytes) -> bytes:
         """The data with each secret replaced by its name, so that a rotation does not change it."""
         if not self._secrets or len(data) < MIN_SECRET_LENGTH:

@@ -6,6 +6,7 @@ from typing import Any
 from flowcall.contract.checks.secrets import MASK
 from flowcall.contract.json_text import write_json
 from flowcall.contract.limits import MAX_OUTPUT_BYTES, describe_excess
+from flowcall.contract.result import Result
 from flowcall.exceptions import CallError, EffectError
 from flowcall.runtime.execution.dispatcher import Dispatcher
 from flowcall.runtime.execution.services import RuntimeServices
@@ -85,12 +86,7 @@ class Dialogue:
             pending.outcome = error_outcome("AbortError", "The reply was cancelled.")
         else:
             pending.outcome["value"]["answer"] = resume.text
-        for reply in _replies(journal):
-            if reply["secret"]:
-                self._masker.add_personal(reply["answer"])  # even if the resume is refused
-        for entry in journal.entries:
-            if entry.kind == "reading" and entry.outcome.get("value", {}).get("secret"):
-                self._masker.add_personal(entry.outcome["value"]["value"])
+        self._masker.add_personal(_secret_answers(journal))  # even if the resume is refused
         return journal
 
     async def resume(self, feeder: Feeder, source: str, options: RunOptions) -> None:
@@ -229,6 +225,23 @@ def holds_secret_answer(journal: Journal, masker: Masker) -> bool:
         reply["secret"] or masker.value(reply["answer"]) != reply["answer"]
         for reply in _replies(journal)
     )
+
+
+def find_read_back(journal: Journal, result: Result) -> list[str]:
+    """The words in a result's response or reply that repeat a short secret answer."""
+    answers = Masker()  # not the call's, whose secret parameters a model has seen or even given
+    answers.add_personal(_secret_answers(journal))
+    reply = result.reply
+    return answers.short_secrets_in([reply.text, reply.data] if reply else result.response)
+
+
+def _secret_answers(journal: Journal) -> list[Any]:
+    """Each as the user gave it, and as `expect` read it."""
+    readings = (one.outcome.get("value", {}) for one in journal.entries if one.kind == "reading")
+    return [
+        *(reply["answer"] for reply in _replies(journal) if reply["secret"]),
+        *(reading["value"] for reading in readings if reading.get("secret")),
+    ]
 
 
 def _replies(journal: Journal) -> list[dict[str, Any]]:

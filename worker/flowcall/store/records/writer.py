@@ -199,4 +199,6 @@ def _without_short_secrets(wire: dict[str, Any], report: Report) -> dict[str, An
         return wire
     if reply := wire["reply"]:
         reply = {**reply, "text": strict.text(reply["text"]), "data": strict.value(reply["data"])}
-    return {**wire, "response": strict.value(wire["response"]), "reply": reply}
+    shown = {**wire, "response": strict.value(wire["response"]), "reply": reply}
+    shown.pop("readBack", None)
+    return shown
