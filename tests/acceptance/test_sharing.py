@@ -116,8 +116,7 @@ def test_a_flood_that_a_dead_worker_leaves_does_not_fill_the_survivor(
 def test_calls_that_unpack_large_do_not_pile_up_while_they_are_checked(deployment, client):
     slow_checks = (
         "import time; from flowcall.worker import attempts; parse = attempts.parse_call\n"
-        "attempts.parse_call = lambda call, **options: (\n"
-        "    time.sleep(100 * ('context' in call)) or parse(call, **options))\n"
+        "attempts.parse_call = lambda call: time.sleep(100 * ('context' in call)) or parse(call)\n"
     )
     stock = deployment.stock_queue()
     for _ in range(30):

@@ -5,8 +5,6 @@ import zlib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowcall.contract.call import parse_call
-from flowcall.exceptions import CallError
 from flowcall.keyring import Keyring
 from flowcall.store.calls.envelope import BadEnvelopeError, QueuedCall, open_envelope
 from flowcall.store.packing import seal_result, unseal_result
@@ -57,22 +55,3 @@ def test_identity_tells_close_values_apart():
 def test_a_sealed_result_comes_back(result):
     keyring = Keyring.temporary()
     assert unseal_result(keyring, "c-1", seal_result(keyring, "c-1", result)) == result
-
-
-def verdict_on(call, **options):
-    try:
-        return parse_call(call, **options)
-    except CallError as error:
-        return error.code, error.message
-
-
-nested = st.integers(90, 110).map(lambda depth: json.loads("[" * depth + "]" * depth))
-long_numbers = st.integers(3900, 4100).map(lambda digits: 10**digits)
-
-
-@given(values | nested | long_numbers, st.sampled_from(["parameters", "response"]))
-def test_a_call_that_is_spared_the_survey_gets_the_same_verdict(value, place):
-    call = {"function": {"name": "f", "source": ""}}
-    (call if place == "parameters" else call["function"])[place] = {"default": value}
-    queued = open_envelope(json.dumps(["flowcall.execute", None, [call], {}]).encode())
-    assert verdict_on(queued.call, is_fit=queued.is_fit) == verdict_on(queued.call)

@@ -153,21 +153,16 @@ class Call(StrictModel):
         }
 
 
-def parse_call(data: object, *, is_fit: bool = False) -> Call:
-    """A call from its model or wire form. Raises CallError: `invalid_call` or `limit_exceeded`.
-
-    `is_fit` says that it was read from a text that `is_surely_fit`.
-    """
+def parse_call(data: object) -> Call:
+    """A call from its model or wire form. Raises CallError: `invalid_call` or `limit_exceeded`."""
     if isinstance(data, Call):
         call = data
         if isinstance(call.function, Definition):
             parse_definition(call.function)
     elif isinstance(data, Mapping):
-        call = _validate(dict(data), is_fit=is_fit)
+        call = _validate(dict(data))
     else:
         raise CallError("invalid_call", f"a call must be an object, not {kind_of(data)}")
-    if is_fit:
-        return call
     inputs = {
         "parameters": call.parameters,
         "context": call.context,
@@ -188,12 +183,12 @@ def parse_reference(reference: str) -> tuple[str, int | None]:
     return match[1], int(match[2]) if match[2] else None
 
 
-def _validate(data: dict[str, Any], *, is_fit: bool) -> Call:
+def _validate(data: dict[str, Any]) -> Call:
     code = "invalid_call"
     problems: list[Problem] = []
     if isinstance(data.get("function"), Mapping | Definition):
         try:
-            data["function"] = parse_definition(data["function"], is_fit=is_fit)
+            data["function"] = parse_definition(data["function"])
         except DefinitionError as error:
             code = error.code
             problems = [(("function", *path), what) for path, what in error.problems]

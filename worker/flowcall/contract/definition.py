@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from flowcall.cache import Cache
-from flowcall.contract.json_text import read_json, write_json
+from flowcall.contract.json_text import read_json
 from flowcall.contract.limits import (
     BACKGROUND_TIMEOUT_MS,
     MAX_BACKGROUND_TIMEOUT_MS,
@@ -165,27 +165,20 @@ class Definition(StrictModel, frozen=True):
         return self
 
 
-def parse_definition(data: object, *, is_fit: bool = False) -> Definition:
-    """A definition from its wire form. Raises DefinitionError with every mistake.
-
-    `is_fit` says that it was read from a text that `is_surely_fit`.
-    """
+def parse_definition(data: object) -> Definition:
+    """A definition from its wire form. Raises DefinitionError with every mistake."""
     if isinstance(data, Definition):
         _check_code_size(_code_in(data))
         return data
     if not isinstance(data, Mapping):
         raise DefinitionError([((), f"a definition must be an object, not {kind_of(data)}")])
-    content = write_json(data) if is_fit else _measure(data)
-    return _parsed.get(content) or _parsed.put(content, _validate(read_json(content)), len(content))
-
-
-def _measure(data: Mapping[str, Any]) -> bytes:
     _check_code_size(_unchecked_code_in(data))
     try:
-        return measure(dict(data), MAX_DEFINITION_BYTES)
+        content = measure(dict(data), MAX_DEFINITION_BYTES)
     except UnfitValueError as error:
         what = error.message if error.path else f"the definition is {error.message}"
         raise DefinitionError([(error.path, what)], error.code) from None
+    return _parsed.get(content) or _parsed.put(content, _validate(read_json(content)), len(content))
 
 
 def _validate(data: dict[str, Any]) -> Definition:

@@ -15,8 +15,7 @@ from flowcall.contract.wording import KeyPath, kind_of, name_path, show
 from flowcall.exceptions import CallError
 
 CONTAINERS = (dict, list, tuple)
-_MOST_DIGITS = 4000  # Python refuses to write an integer with many more
-_LONGEST_INTEGER = 10**_MOST_DIGITS
+_LONGEST_INTEGER = 10**4000  # Python refuses to write one much longer
 
 
 class UnfitValueError(CallError):
@@ -37,11 +36,6 @@ def measure(value: Any, max_bytes: int, *, max_depth: int = MAX_DEPTH) -> bytes:
     if len(text) > max_bytes:
         raise UnfitValueError("limit_exceeded", describe_excess(len(text), max_bytes))
     return text
-
-
-def is_surely_fit(text: bytes) -> bool:
-    """Whether JSON is too short and flat for any part to pass a limit, and so needs no survey."""
-    return len(text) <= _MOST_DIGITS and text.count(b"[") + text.count(b"{") <= MAX_DEPTH
 
 
 def check_size(name: str, value: Any, max_bytes: int) -> None:

@@ -315,9 +315,7 @@ class Attempts:
         lease, queued = attempt.lease, attempt.queued
         is_large = queued.size > LARGE_BYTES
         with self._unclaimed.counted_as_unpacking() if is_large else nullcontext():
-            call = await off_the_loop_if_large(
-                lambda: parse_call(queued.call, is_fit=queued.is_fit), queued.size
-            )
+            call = await off_the_loop_if_large(lambda: parse_call(queued.call), queued.size)
         attempt.call = call
         call.id = lease.call_id
         attempt.require_startable(call.deadline)

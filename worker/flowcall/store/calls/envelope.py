@@ -11,7 +11,6 @@ from flowcall.contract.call import CALL_ID
 from flowcall.contract.json_text import has_too_many_values, read_json
 from flowcall.contract.limits import MAX_VALUES, MB, describe_excess
 from flowcall.contract.unchecked_call import UncheckedCall
-from flowcall.contract.values import is_surely_fit
 from flowcall.exceptions import CallError, FlowcallError
 
 MAX_ENVELOPE_BYTES = 16 * MB
@@ -68,8 +67,6 @@ class QueuedCall(UncheckedCall):
 
     flaw: CallError | None = None
     size: int = 0
-    is_fit: bool = False
-    """Whether its text has shown that it is JSON within every limit of size and depth."""
     trace_note: bytes | None = None
     """A `TraceNote`, if the worker that claimed it traces."""
     trace_id: str | None = None
@@ -154,7 +151,7 @@ def open_envelope(data: bytes) -> QueuedCall:
     if isinstance(content, list) and len(content) == 4 and content[:2] == [FUNCTION_NAME, None]:
         match content[2:]:
             case [[call], {**others}] | [[], {"call": call, **others}] if not others:
-                return QueuedCall(call, flaw, len(text), not flaw and is_surely_fit(text))
+                return QueuedCall(call, flaw, len(text))
         raise BadEnvelopeError(f"{FUNCTION_NAME} takes one argument, the call.")
     raise BadEnvelopeError(
         f'A flowcall worker runs only {FUNCTION_NAME}: ["{FUNCTION_NAME}", null, [call], {{}}].'
