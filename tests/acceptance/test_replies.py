@@ -87,7 +87,7 @@ def test_a_secret_answer_is_in_no_job_record(api, answer):
     assert shown == [{"text": "[secret]"}, {"text": "yes"}]
     assert all(answer not in record.text and "fcm1." not in record.text for record in records)
     assert answer not in api.deployment.everything_stored()
-    assert answer not in api.deployment.workers[0].log_path.read_text()
+    assert answer not in api.deployment.logs_after(results[-1]["id"])
 
 
 def test_other_workers_resume_once_after_the_first_was_killed(deployment, calendar):

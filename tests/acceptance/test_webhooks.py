@@ -171,7 +171,8 @@ def test_on_call_finds_what_has_not_arrived_and_sends_it_again(api, client, upst
     worker, host = api.deployment.workers[0], upstream.url.removeprefix("http://")
     origin = f"http://127.0.0.1:{worker.events('worker started')[0]['metrics_port']}"
     wait_for(lambda: metrics(api, origin)["flowcall_deliveries", "failed"] == listed["failedCount"])
-    assert metrics(api, origin)["flowcall_delivery_tries_total", host, "failed", "410"] == 1
+    tries = "flowcall_delivery_tries_total", host, "failed", "410"
+    assert wait_for(lambda: metrics(api, origin).get(tries)) == 1
     (line,) = worker.wait_for_events("delivery", delivery=gone["id"])
     assert (line["level"], line["id"], line["host"]) == ("error", stock["id"], host)
 

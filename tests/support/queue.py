@@ -159,6 +159,18 @@ class Deployment:
         new = NewFunction(parse_definition(definition), **conditions)
         return self._publish(functions=[new]).functions[new.definition.id].version
 
+    def save_connection(self, name, hosts, auth):
+        """Stores a connection. Its credential is written as on the wire."""
+        from flowcall.keyring import Keyring
+        from flowcall.runtime.connections.model import Auth
+        from flowcall.store.connections.store import ConnectionStore
+
+        def save(connection):
+            store = ConnectionStore(connection, Keyring([KEY]))
+            return store.save(name, hosts, Auth.model_validate(auth), "test")
+
+        self._with_connection(save)
+
     def set_static(self, flow_id, changes):
         return self._publish(static={flow_id: changes}).static[flow_id]
 
@@ -170,6 +182,11 @@ class Deployment:
             return Publisher(connection, Keyring([KEY]), self.settings()).publish(None, **parts)
 
         return self._with_connection(publish)
+
+    def logs_after(self, call_id):
+        """All that the workers have logged, once one has logged this call."""
+        wait_for(lambda: any(worker.events("call", id=call_id) for worker in self.workers))
+        return "".join(worker.log_path.read_text() for worker in self.workers)
 
     def everything_stored(self):
         """Each key's name and content, as text to search."""

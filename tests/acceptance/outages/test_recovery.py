@@ -3,6 +3,7 @@
 import signal
 import threading
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -191,7 +192,9 @@ def test_a_step_whose_reply_was_lost_can_be_sent_again(deployment, upstream):
         )
         client.submit(call)
         wait_for(lambda: len(upstream.seen) == 4)
-        assert deployment.redis.llen("flowcall:journal:a") == 2  # the intent and the outcome
+        journal_length = partial(deployment.redis.llen, "flowcall:journal:a")
+        wait_for(lambda: journal_length() >= 2, "the outcome, which a GET does not wait for")
+        assert journal_length() == 2  # the intent and the outcome
         release.set()
         assert client.result("a").status == client.call(call).status == "ok"
     lines = worker.wait_for_events("call", 2)

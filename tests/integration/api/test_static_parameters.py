@@ -144,7 +144,7 @@ def test_a_stored_secret_reaches_its_api_and_neither_redis_nor_a_log(api, upstre
     run = function.test(flowId=flow)
     assert upstream.seen[0].query == {"key": secret}
     assert "[secret]" in run["result"]["error"]["message"]
-    logs = [process.log_path.read_text() for process in (api.server, *api.deployment.workers)]
+    logs = api.deployment.logs_after(run["result"]["id"]), api.server.log_path.read_text()
     assert secret not in str([run, logs]) + api.deployment.everything_stored()
 
 

@@ -72,7 +72,7 @@ def test_it_replaces_the_dummy_and_is_kept_nowhere(
     [[_, body, *_]] = result["response"]
     assert all("[secret]" in form for form in json.loads(body))
     job = api.oncall.get(f"/v1/jobs/{result['id']}/record").text
-    logs = [one.log_path.read_text() for one in (api.server, *api.deployment.workers)]
+    logs = api.deployment.logs_after(result["id"]), api.server.log_path.read_text()
     for text in (json.dumps(result), job, *logs):
         assert MARK not in text
         assert BASIC not in text

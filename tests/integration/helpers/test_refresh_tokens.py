@@ -241,5 +241,6 @@ def test_it_outlives_workers_and_the_erasure_of_a_caller(deployment, cli, issuer
         assert worker.process.wait(60) == 0
         deployment.start_worker()
         assert token(rejectedToken="access-3") == "access-4"
+    deployment.workers[-1].wait_for_events("call")
     logs = "".join(one.log_path.read_text() for one in deployment.workers)
     assert "successor" not in logs + str(deployment.everything_stored())
