@@ -94,11 +94,19 @@ def test_a_call_that_is_cancelled_before_its_claim_has_not_started(late, upstrea
 def test_a_repeat_or_a_conflict_sends_nothing_and_counts_as_no_run(late, upstream):
     call = inline(f"{paying(upstream)} return {{ response: Math.random() }}", id="again")
     first, second = late.client.call(call), late.client.call(call)
+    assert late.client.call(inline("", id="after-repeat")).status == "ok"
+    assert not head_starts(late, "after-repeat")
     other = late.client.call({**call, "parameters": {"more": 1}})
     assert (second, other.error.code) == (first, "id_conflict")
     assert (head_starts(late, "again"), len(upstream.seen)) == (3, 1)
     logged = late.worker.wait_for_events("call", 2, id="again")
     assert [one["status"] for one in logged] == ["ok", "error"]
+
+
+def test_no_connection_is_read_before_the_claim(late, upstream):
+    call_id = hold(late, inline("", {"connections": ["crm"]}))
+    late.deployment.save_connection("crm", [upstream.url], {"type": "bearer", "token": "a token"})
+    assert release(late, call_id).status == "ok"
 
 
 def test_a_resume_has_no_head_start(late):

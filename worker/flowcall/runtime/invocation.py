@@ -63,7 +63,7 @@ class RunOptions:
     recovered: Sequence[bytes] = ()
     cancelled: asyncio.Event | None = None
     go_ahead: Callable[[], Awaitable[None]] | None = None
-    """Awaited after the function's first step, before anything that it asks for is begun."""
+    """Awaited before its connections are read, and before anything that it asks for is begun."""
     callbacks: Callbacks = field(default_factory=GivenCallbacks)
     parks_from_ms: Callable[[], int] | None = None
     """How long a wait must be for a background call to be parked. With None it never is."""

@@ -194,8 +194,8 @@ class Attempts:
         finally:
             if head_start:
                 await head_start.drop_unless_confirmed()
+        self._guesses.learn(references, claim.found, seconds)
         if claim.found:
-            self._guesses.learn(references, claim.found, seconds)
             return self.see_through(attempt_with(claim.found))
         if claim.outcome != "gone":
             await self._answer_used_id(attempt_with(), address, claim)

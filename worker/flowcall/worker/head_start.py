@@ -17,7 +17,7 @@ from flowcall.store.calls.envelope import QueuedCall
 from flowcall.worker.attempt import Attempt
 
 # The function's clock and its time limit run meanwhile, so after a slower claim it starts again.
-_LONGEST_LEAD_SECONDS = 0.025
+_LONGEST_LEAD_SECONDS = 0.005
 _CANCEL_AGAIN_SECONDS = 0.1
 
 
@@ -34,9 +34,9 @@ class Guesses:
             return None
         return self._found.get(references) if queued.size <= LARGE_BYTES else None
 
-    def learn(self, references: References, found: LookedUp, seconds: float) -> None:
-        """Notes what a claim has found, unless it was so slow that a head start would be wasted."""
-        if seconds > _LONGEST_LEAD_SECONDS:
+    def learn(self, references: References, found: LookedUp | None, seconds: float) -> None:
+        """Notes what a claim has found. A slow one, or a repeat, leaves nothing to go by."""
+        if found is None or seconds > _LONGEST_LEAD_SECONDS:
             self._found.drop(references)
         else:
             self._found.put(references, found, len(found.sealed_parameters or b""))

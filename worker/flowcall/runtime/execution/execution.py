@@ -191,6 +191,8 @@ class Execution:
             live = CredentialTransport(definition.connections, services.credentials, http.transport)
             http.with_credentials = live
             if earlier is None:  # one that is under way may finish without another request
+                if options.go_ahead:
+                    await options.go_ahead()
                 await live.require_all()
         origin = journal.origin
         masker = self._disclosure.masker
