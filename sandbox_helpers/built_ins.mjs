@@ -5,7 +5,7 @@
 // a spread list. Code that must outlast such changes uses src/shared/intact.ts and counting loops.
 const KEPT = `
   globalThis AggregateError Array ArrayBuffer Error Map Number Object Promise RangeError Set String Symbol
-  TypeError Uint8Array eval Array.isArray ArrayBuffer.isView Date.prototype Date.prototype.toISOString Error.isError
+  TypeError Uint8Array Array.isArray ArrayBuffer.isView Date.prototype Date.prototype.toISOString Error.isError
   JSON.parse JSON.stringify Map.prototype.get Map.prototype.set Math.max Math.min
   Object.getOwnPropertyDescriptor
   Object.getOwnPropertySymbols Object.defineProperty Object.getPrototypeOf Object.hasOwn Object.keys

@@ -1,5 +1,6 @@
 """A call changes all that it can reach, and the next call in its isolate sees none of that."""
 
+import itertools
 import json
 import random
 
@@ -148,7 +149,7 @@ async def test_a_call_that_fills_the_registry_of_symbols_is_its_isolates_last(st
     assert first == second != third
 
 
-# V8 keeps code that was made from a text, with the name of the first function to make it.
+# Code that V8 had kept would name the first function to make it from that text.
 ORIGIN = """
 Error.prepareStackTrace = (_, frames) => frames[0].getEvalOrigin();
 async function NAME() {
@@ -159,53 +160,29 @@ return await NAME();
 """
 MAKERS = [
     "(0, eval)(text)",
+    "eval(text)",
     "Function(`return ${text}`)()",
-    "new (() => {}).constructor(`return ${text}`)()",
-    "Object.getPrototypeOf((async () => {}).constructor)(`return ${text}`)()",
-    # The built-in constructor itself is on the stack while it reads its arguments.
-    """((find) => (Function({ toString: find }), find.real ?? Function))(function find() {
-      const usual = Error.prepareStackTrace;
-      Error.prepareStackTrace = (_, frames) => frames.map((one) => one.getFunction());
-      find.real = new Error().stack.find((one) => one?.name === "Function");
-      return (Error.prepareStackTrace = usual), "";
-    })(`return ${text}`)()""",
     "(async () => {}).constructor(`return ${text}`)()",
     "(function* () {}).constructor(`return ${text}`)()",
     "(async function* () {}).constructor(`return ${text}`)()",
 ]
 
 
-async def test_code_made_from_text_does_not_tell_who_made_it_before(start_pool):
+async def test_code_made_from_text_is_not_kept_for_a_later_call(start_pool):
     pool = await start_pool(ISOLATE_FACTS + TELLING, isolate_calls=1000)
-    for maker in MAKERS:
-        source = ORIGIN.replace("MAKE", maker)
-        (first, _), _ = await run(pool, source.replace("NAME", "secret"), (), "")
-        (second, output), _ = await run(pool, source.replace("NAME", "later"), (), "")
-        assert output["end"]["returned"].startswith("eval at"), maker
-        assert "secret" not in output["end"]["returned"], maker
-        assert first == second or "eval" in maker
+    isolates = []
+    for maker, name in itertools.product(MAKERS, ("first", "second", "later")):
+        source = ORIGIN.replace("MAKE", maker).replace("NAME", name)
+        (isolate, output), _ = await run(pool, source, (), "")
+        assert output["end"]["returned"].startswith(f"eval at {name}"), maker
+        isolates.append(isolate)
+    assert isolates == isolates[:1] * len(isolates)
 
 
 async def test_no_helper_costs_a_call_its_isolate(start_pool):
     pool = await start_pool(ISOLATE_FACTS + TELLING, isolate_calls=1000)
     source = """LIBRARIES.map(require); console.log(new Map([[1, class {}]]));
-    for (const name of Object.getOwnPropertyNames(globalThis)) name === "eval" || globalThis[name]"""
+    for (const name of Object.getOwnPropertyNames(globalThis)) globalThis[name]"""
     (first, output), _ = await run(pool, source, (), "")
     assert output["end"] == {"returned": None}
     assert (await run(pool, "", (), ""))[0][0] == first
-
-
-async def test_eval_and_the_constructors_of_functions_work_as_ever(start_pool):
-    source = """
-    const local = 1, Async = (async () => {}).constructor;
-    class Callable extends Function {}
-    return [
-      eval("local") === 1, (0, eval)("typeof local") === "undefined", eval === globalThis.eval,
-      new Function("a", "b", "return a + b")(1, 2) === 3, (await Async("return await 4")()) === 4,
-      Function("return this")() === globalThis, new Callable("") instanceof Callable,
-      Callable instanceof Function, (() => {}).constructor === Function, Async("") instanceof Async,
-      Async.name === "AsyncFunction", Object.getPrototypeOf(Async) === Function,
-      !Object.keys(globalThis).some((name) => name === "eval" || name === "Function"),
-    ];"""
-    output, _ = await run(await start_pool(), source, (), "")
-    assert output["end"]["returned"] == [True] * 13

@@ -23,7 +23,6 @@ import { mask, warn } from "./notes";
 import { finish, type OutputLimits } from "./output";
 import { randomBytes, type Seed, setSeed } from "./randomness";
 import { clearUnreferenced, startTimer, stopTimer, TIMER_GLOBALS } from "./timers";
-import "./made_code";
 import "./symbols";
 import { startTracing, tracedLines } from "./tracing";
 

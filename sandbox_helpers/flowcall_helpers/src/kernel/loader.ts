@@ -51,16 +51,11 @@ function settle(name: string, value: unknown): unknown {
   return value;
 }
 
-/** Defines a global whose value is asked for when it is first read. It can be overwritten. */
-export function defineOnFirstUse(name: string, give: () => unknown): void {
+/** Defines a global that a module exports. It loads on first use, and can be overwritten. */
+export function defineLazy(name: string, module: string): void {
   Reflect.defineProperty(globalThis, name, {
     configurable: true,
-    get: () => settle(name, give()),
+    get: () => settle(name, load<Record<string, unknown>>(module)[name]),
     set: (value) => settle(name, value),
   });
-}
-
-/** Defines a global that a module exports, which loads on first use. */
-export function defineLazy(name: string, module: string): void {
-  defineOnFirstUse(name, () => load<Record<string, unknown>>(module)[name]);
 }

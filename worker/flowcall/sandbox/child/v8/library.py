@@ -17,6 +17,8 @@ _FLAGS = [
     "--no-large-page-pool",
     "--no-validate-asm",  # or "use asm" would still reach the WebAssembly compiler
     "--no-flush-bytecode",  # the next call needs it
+    # Or the text given to `eval` or `new Function` would outlive the call, with any secret in it.
+    "--no-compilation-cache",
     # Nothing runs in an isolate between steps, and no collection spans two calls.
     "--no-minor-gc-task",
     "--no-incremental-marking",
