@@ -21,14 +21,9 @@ from flowcall_engine.functions import Binding, Functions, Registry, bind, bind_a
 from flowcall_engine.loading import read_stored, resolve_unsaved
 from flowcall_engine.outside.notes import AgentNotes, Relayed
 from flowcall_engine.stepping import withdrawal
+from flowcall_engine.stepping.equipment import Equipment
 from flowcall_engine.stepping.journal import IdRetention
-from flowcall_engine.stepping.step_runner import (
-    Equipment,
-    Sending,
-    StepRunner,
-    not_started,
-    taker_for,
-)
+from flowcall_engine.stepping.step_runner import Sending, StepRunner, not_started, taker_for
 from flowcall_engine.stepping.turn import describe
 from flowcall_engine.steps import Answer, Step, parse_step
 from flowcall_engine.stores.store import Store, Urgency, wait_at_most

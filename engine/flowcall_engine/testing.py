@@ -9,11 +9,11 @@ from typing import Any
 from flowcall import FlowcallError, Result, Settings
 from flowcall.interfaces.models import TEST_CONVERSATION
 from flowcall.interfaces.testing import MockRunner, Sandboxes
+from flowcall_engine.agent.view import REFUSALS
 from flowcall_engine.background import Background
 from flowcall_engine.engine import Engine
 from flowcall_engine.exceptions import StepError
 from flowcall_engine.flow import Flow, function_id
-from flowcall_engine.stepping.agent import REFUSALS
 from flowcall_engine.steps import Answer
 from flowcall_engine.stores.memory import MemoryStore
 from flowcall_engine.values import quote, same

@@ -13,10 +13,10 @@ from flowcall.contract.result import Failure
 from flowcall.contract.saved_tests import ExpectedRequest, GivenCallback, Mock, SavedTest
 from flowcall.runtime.connections.model import Auth, AuthType, UpstreamConnection
 from flowcall_engine import parse_flow
+from flowcall_engine.agent.view import REFUSALS
 from flowcall_engine.flow import KEYWORDS, STAGES
 from flowcall_engine.reading.flow_value import FlowValue
 from flowcall_engine.reading.transitions import ERROR_CODES
-from flowcall_engine.stepping.agent import REFUSALS
 from flowcall_engine.steps import Answer, Start, Step
 from tests.support.manual import page
 from tests.support.shared import ROOT

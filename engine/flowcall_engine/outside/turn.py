@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from flowcall import Result
+from flowcall_engine.agent.view import REFUSALS, agent_view
 from flowcall_engine.background import Background
 from flowcall_engine.conversation import Record, StepCall
 from flowcall_engine.flow import function_id
@@ -19,7 +20,6 @@ from flowcall_engine.outside.notes import (
     WatchedCall,
     WhyRefused,
 )
-from flowcall_engine.stepping.agent import REFUSALS, agent_view
 from flowcall_engine.stepping.journal import StepJournal
 from flowcall_engine.stepping.responder import KNOWN_TO_AGENT
 from flowcall_engine.stepping.turn import Turn

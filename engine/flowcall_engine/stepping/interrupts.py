@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from flowcall import Result
 from flowcall.model.client import ModelClient
+from flowcall_engine.agent.view import agent_view
 from flowcall_engine.background import Background
 from flowcall_engine.conversation import Record
 from flowcall_engine.flow import Computed, Flow, Place
 from flowcall_engine.functions import Binding
-from flowcall_engine.stepping.agent import agent_view
 from flowcall_engine.stepping.calls import CutCall
 from flowcall_engine.stepping.routing import Router
 from flowcall_engine.steps import CancelledCall

@@ -5,6 +5,10 @@ from typing import Any
 
 from flowcall import Result
 from flowcall.model.client import ModelClient
+from flowcall_engine.agent.failures import Failures
+from flowcall_engine.agent.model import MAX_TOOL_CALLS, ask_agent
+from flowcall_engine.agent.transcript import note_call
+from flowcall_engine.agent.view import agent_view, told_of
 from flowcall_engine.background import Background
 from flowcall_engine.conversation import PausedCall, Record, StepCall
 from flowcall_engine.flow import (
@@ -16,17 +20,9 @@ from flowcall_engine.flow import (
     Transition,
 )
 from flowcall_engine.functions import Binding
-from flowcall_engine.stepping.agent import (
-    MAX_TOOL_CALLS,
-    Failures,
-    agent_view,
-    ask_agent,
-    told_of,
-)
 from flowcall_engine.stepping.calls import Calls
 from flowcall_engine.stepping.journal import StepJournal, failure
 from flowcall_engine.stepping.routing import Router
-from flowcall_engine.stepping.transcript import note_call
 from flowcall_engine.values import as_text, clone, quote
 
 KNOWN_TO_AGENT = ("agent", "start")

@@ -9,24 +9,22 @@ the call that is under way, and becomes the pending step as the other is committ
 import json
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from flowcall import ConflictError, FlowcallError, NotFoundError
 from flowcall.logs import embedded_log
-from flowcall.model.client import ModelClient
 from flowcall.tracing.spans import OWN_STEPS, step_span
-from flowcall_engine.background import Background
 from flowcall_engine.conversation import FORMAT, Record
 from flowcall_engine.endings import describe_step
 from flowcall_engine.exceptions import ErasedError
 from flowcall_engine.functions import Binding, leave_withdrawn
-from flowcall_engine.outside.turn import OutsideTurn
 from flowcall_engine.stepping import interrupts, timing
 from flowcall_engine.stepping.answers import LATEST, keep_answer, recall_answer
-from flowcall_engine.stepping.journal import IdRetention, StepJournal
+from flowcall_engine.stepping.equipment import Equipment, Pending, manner_of
+from flowcall_engine.stepping.journal import StepJournal
 from flowcall_engine.stepping.resends import (
     WireStep,
     answer_field,
@@ -35,8 +33,7 @@ from flowcall_engine.stepping.resends import (
     find_undelivered,
     identity,
 )
-from flowcall_engine.stepping.turn import Turn, describe
-from flowcall_engine.stepping.withdrawal import VersionLeft
+from flowcall_engine.stepping.turn import describe
 from flowcall_engine.steps import Answer, CancelledCall
 from flowcall_engine.stores.store import (
     EVENTS,
@@ -44,82 +41,17 @@ from flowcall_engine.stores.store import (
     Changes,
     Hold,
     StepReport,
-    Store,
     Taker,
     Urgency,
 )
 from flowcall_engine.stream import add_event
 from flowcall_engine.values import clone, digest, quote, write
 
-Pending = dict[str, Any]
-
 ABANDONED_SECONDS = 10.0
 FIRST_RETRY_SECONDS = 1.0
 _STREAMED_STEPS = {"finished", "idle", "event"}
 _REUSED_ID = "this id belongs to an earlier, different step, so that step's answer is repeated"
 _GIVEN_UP = "the step was cut off and could not be taken again; its calls may have taken effect"
-
-
-@dataclass(frozen=True)
-class Equipment:
-    """What an engine takes steps with."""
-
-    binding_of: Callable[[Record], Awaitable[Binding]]
-    leave_flow_version: Callable[[Record, WireStep, bytes], Awaitable[VersionLeft | None]]
-    """Moves a record on to the restored version of its flow, if its own is withdrawn."""
-    model: ModelClient | None
-    ids: IdRetention
-    background: Background
-    project: str | None = None
-    """What its spans name. An engine on mocks has none, and makes no spans."""
-
-    def turn(
-        self,
-        record: Record,
-        binding: Binding,
-        journal: StepJournal,
-        step: WireStep,
-        *,
-        is_awaited: bool,
-    ) -> Turn:
-        """What takes a step. From its first relayed step on, a conversation's agent is outside."""
-        if record.agent_notes or "relayed" in step:
-            return OutsideTurn(record, binding, journal, self.background, is_awaited=is_awaited)
-        return Turn(record, binding, journal, self.model, self.background)
-
-    async def go_over(self, record: Record, pending: Pending) -> tuple[Turn, Answer] | None:
-        """Applies a pending step to a record as far as its journal goes, and does nothing else.
-
-        None if the step cannot be taken again.
-        """
-        binding = await self.binding_of(record)
-        if record.pause:
-            record.pause.heard = pending.get("heard", record.pause.heard)
-        journal = StepJournal(clone(pending.get("journal", [])), None, self.ids)
-        turn = self.turn(record, binding, journal, pending["step"], is_awaited=True)
-        try:
-            return turn, await turn.take(pending["step"], **_manner(pending, 0))
-        except Exception:
-            return None
-
-    async def is_urgent(self, store: Store, conversation_id: str, step: WireStep) -> bool:
-        """Whether a message that finds its conversation held is an interrupt, and a new one."""
-        names = ["record", "pending", *([answer_field(step)] if "id" in step else [])]
-        stored, pending, *kept = (
-            json.loads(each or b"null") for each in await store.read_all(conversation_id, names)
-        )
-        if any(kept) or not (stored or pending):
-            return False
-        record = Record.from_stored(stored or clone(pending["begun"]))
-        flow = (await self.binding_of(record)).flow
-        if not flow.has_interrupts or (pending and "end" in pending["step"]):
-            return False
-        if pending and (_is_or_has(pending, step) or not await self.go_over(record, pending)):
-            return False
-        cuts_in = pending is not None
-        return (
-            await interrupts.find_interrupt(record, flow, step["text"], cuts_in=cuts_in) is not None
-        )
 
 
 @dataclass(frozen=True)
@@ -344,7 +276,7 @@ class StepRunner:
         journal = StepJournal(entries, save, equipment.ids)
         turn = equipment.turn(record, binding, journal, pending["step"], is_awaited=delivered)
         hurry_until = self._sending.at + interrupts.HURRY_SECONDS
-        answer = await turn.take(pending["step"], **_manner(pending, hurry_until))
+        answer = await turn.take(pending["step"], **manner_of(pending, hurry_until))
         if warning := pending.get("warning"):
             answer.warnings.append(warning)
         if cancelled := pending.get("cancelled"):
@@ -411,19 +343,6 @@ class StepRunner:
 
     def _read(self, name: str) -> Any:
         return json.loads(self._hold.fields.get(name, b"null"))
-
-
-def _manner(pending: Pending, hurry_until: float) -> Mapping[str, Any]:
-    return {
-        "has_cut_in": pending.get("has_cut_in", False),
-        "hurry_until": hurry_until if pending.get("hurried") else None,
-    }
-
-
-def _is_or_has(pending: Pending, step: WireStep) -> bool:
-    """Whether a step is the pending one, or its interrupt."""
-    steps = pending["step"], pending.get("interrupt", pending)["step"]
-    return identity(step) in map(identity, steps)
 
 
 def _due_in(record: Record, binding: Binding) -> float | None:

@@ -6,16 +6,16 @@ from typing import Any
 
 from flowcall import Result
 from flowcall.interfaces.masking import MASK
+from flowcall_engine.agent.transcript import last_question
+from flowcall_engine.agent.view import agent_view
 from flowcall_engine.conversation import BackgroundCall, PausedCall, Record, StepCall
 from flowcall_engine.exceptions import StepError
 from flowcall_engine.flow import SILENCE, function_id
 from flowcall_engine.functions import Binding
-from flowcall_engine.stepping.agent import agent_view
 from flowcall_engine.stepping.calls import CutCall
 from flowcall_engine.stepping.interrupts import is_scripted
 from flowcall_engine.stepping.journal import CutOffError, failure
 from flowcall_engine.stepping.responder import KNOWN_TO_AGENT, Responder
-from flowcall_engine.stepping.transcript import last_question
 from flowcall_engine.steps import Answer
 from flowcall_engine.values import as_text, clone, quote
 
