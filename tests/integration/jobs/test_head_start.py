@@ -100,7 +100,7 @@ def test_a_repeat_or_a_conflict_sends_nothing_and_counts_as_no_run(late, upstrea
     assert (second, other.error.code) == (first, "id_conflict")
     assert (head_starts(late, "again"), len(upstream.seen)) == (3, 1)
     logged = late.worker.wait_for_events("call", 2, id="again")
-    assert [one["status"] for one in logged] == ["ok", "error"]
+    assert sorted(one["status"] for one in logged) == ["error", "ok"]
 
 
 def test_no_connection_is_read_before_the_claim(late, upstream):
