@@ -7,11 +7,12 @@ import sys
 import time
 import traceback
 from importlib import import_module
+from pathlib import Path
 
 from benchmarks.support.figures import Figure
 from benchmarks.support.rig import open_rig
 
-# Each is a module of this package with a docstring and `measure(rig)`, which yields figures.
+# Each is a module in one of this package's folders, with a docstring and `measure(rig)`.
 HEADLINE = ["round_trip", "throughput", "waiting", "libraries", "distance", "redis_cpu", "rows"]
 BENCHMARKS = [
     "floor",
@@ -66,7 +67,7 @@ def run(names: list[str], *, quick: bool) -> int:
     for name in names:
         began = time.monotonic()
         try:
-            benchmark = import_module(f"benchmarks.{name}")
+            benchmark = import_module(f"benchmarks.{_folder_of(name)}.{name}")
             print(f"\n{name}: {benchmark.__doc__.splitlines()[0]}", flush=True)
             with open_rig(quick=quick) as rig:
                 for figure in benchmark.measure(rig):
@@ -87,6 +88,11 @@ def run(names: list[str], *, quick: bool) -> int:
     minutes = (time.monotonic() - start) / 60
     print(f"\nTargets missed: {missed}. Benchmarks failed: {len(failed)}. {minutes:.1f} minutes.")
     return 1 if failed or (missed and not quick) else 0
+
+
+def _folder_of(name: str) -> str:
+    (path,) = Path(__file__).parent.glob(f"*/{name}.py")
+    return path.parent.name
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Interrupts that come while a step is under way. benchmarks/interrupts.py times them."""
+"""Interrupts that come while a step is under way. benchmarks/one_call/interrupts.py times them."""
 
 import asyncio
 import json

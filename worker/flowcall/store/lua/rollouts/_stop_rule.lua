@@ -1,4 +1,4 @@
--- The test that stops a roll-out. docs/reference/releases.md states it, and benchmarks/stop_rule.py runs it.
+-- The test that stops a roll-out. docs/reference/releases.md states it, and benchmarks/releases/stop_rule.py runs it.
 --
 -- A caller's side is as good as drawn by lot. So if the two versions are alike, each caller that
 -- fails is on the new side with the chance `share`, whatever upstreams and traffic do. The evidence

@@ -15,8 +15,8 @@ from flowcall.store.redis.script import Script
 Phase = tuple[int, float, float]
 """So many callers, with the failure rates of the new version and the old."""
 
-_SIMULATE = Script("stop_rule", "benchmarks")
-_SIMULATE_FEW = Script("stop_rule_few", "benchmarks")
+_SIMULATE = Script("stop_rule", "benchmarks.releases")
+_SIMULATE_FEW = Script("stop_rule_few", "benchmarks.releases")
 _RUNS_AT_ONCE = 50
 
 ALIKE: list[Phase] = [

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 from statistics import median
 
-from benchmarks.large import LARGE, echo
+from benchmarks.one_call.large import LARGE, echo
 from benchmarks.support.editions import RELEASE, TODAY, start_editions
 from benchmarks.support.figures import Figure, interleaved
 from benchmarks.support.rig import Rig

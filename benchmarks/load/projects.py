@@ -12,8 +12,8 @@ import psutil
 from rq import Queue
 
 import flowcall
-from benchmarks.floods import beside_floods
-from benchmarks.round_trip import time_a_turn
+from benchmarks.load.floods import beside_floods
+from benchmarks.one_call.round_trip import time_a_turn
 from benchmarks.support.contenders import Contender, expect_greeting, greet_call
 from benchmarks.support.cpu import cpu_ms
 from benchmarks.support.figures import Figure, interleaved

@@ -5,8 +5,8 @@ from itertools import cycle, islice
 
 import pytest
 
-from benchmarks.stop_rule import ALIKE, HEALTHY, simulate, simulate_few
-from tests.integration.api.test_withdrawal import Talk
+from benchmarks.releases.stop_rule import ALIKE, HEALTHY, simulate, simulate_few
+from tests.integration.api.releases.test_withdrawal import Talk
 from tests.support.authoring import changes_of
 from tests.support.http import metrics, ok
 from tests.support.scenarios.rollouts import THROWING, Rolling, answering

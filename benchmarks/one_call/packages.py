@@ -15,7 +15,7 @@ from benchmarks.support.cpu import cpu_ms
 from benchmarks.support.figures import Figure, interleaved
 from benchmarks.support.rig import Rig
 
-_EXAMPLE = Path(__file__).parents[1] / "examples" / "typescript"
+_EXAMPLE = Path(__file__).parents[2] / "examples" / "typescript"
 _ALONE = "a source alone"
 _KEPT, _FRESH = "", ", in fresh isolates"
 _USE = "const value = z.object({ a: z.number() }).parse({ a: 1 }).a;"

@@ -13,7 +13,7 @@ from benchmarks.support.editions import RELEASE, TODAY, start_editions
 from benchmarks.support.figures import Figure, interleaved
 from benchmarks.support.rig import Rig
 
-_EXAMPLE = Path(__file__).parents[1] / "examples" / "typescript"
+_EXAMPLE = Path(__file__).parents[2] / "examples" / "typescript"
 _BUILT_IN = """
 const _ = require("lodash"), { DateTime } = require("luxon");
 return { response: _.size([DateTime.now().setZone("Europe/Paris").toISO()]) };

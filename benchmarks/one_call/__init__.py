@@ -1,0 +1,1 @@
+"""What one call costs, on an idle worker."""

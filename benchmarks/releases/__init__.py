@@ -1,0 +1,1 @@
+"""Rehearsal, and the rules that stop a roll-out."""
