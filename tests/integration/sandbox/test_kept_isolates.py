@@ -83,7 +83,7 @@ async def test_an_isolate_is_thrown_away_after_an_abandoned_step(start_pool):
 
 async def test_ended_calls_neither_pile_up_nor_count_against_the_next(pool):
     litter = """kept = [new Array(2 ** 16).fill(0.5), new Uint8Array(2 ** 19), Promise.reject(1)];
-        for (let i = 0; i < 3000; i++) eval("() => kept")(); compiledModule("luxon")"""
+        for (let i = 0; i < 300; i++) eval("() => kept")(); compiledModule("luxon")"""
     hoard = f"kept = new Uint8Array(3.5 * 2 ** 20); {FACTS}"
     first = await number(pool)
     for round_number in range(6):

@@ -179,6 +179,26 @@ async def test_code_made_from_text_is_not_kept_for_a_later_call(start_pool):
     assert isolates == isolates[:1] * len(isolates)
 
 
+COUNTING_COMPILES = """
+from flowcall.sandbox.child.v8 import interface
+compiles, usual_compile = [], interface.compile_script
+interface.compile_script = lambda *given: compiles.append(1) or usual_compile(*given)
+facts = lambda: {"number": len(compiles)}
+"""
+
+
+async def test_a_program_is_compiled_once_and_keeps_none_of_its_values(start_pool):
+    pool = await start_pool(ISOLATE_FACTS + TELLING + COUNTING_COMPILES, isolate_calls=1000)
+    source = """const literal = [], tag = (texts) => texts, pattern = /a/g;
+    return [literal.push(1), pattern.test("a"), tag`é`[0], NUMBER];"""
+    counts = []
+    for number in (1, 2, 1, 2):
+        (count, output), _ = await run(pool, source.replace("NUMBER", str(number)), (), "")
+        assert output["end"]["returned"] == [1, True, "é", number]
+        counts.append(count)
+    assert [count - counts[0] for count in counts] == [0, 1, 1, 1]
+
+
 async def test_no_helper_costs_a_call_its_isolate(start_pool):
     pool = await start_pool(ISOLATE_FACTS + TELLING, isolate_calls=1000)
     source = """LIBRARIES.map(require); console.log(new Map([[1, class {}]]));

@@ -20,14 +20,15 @@ const FAILED = 5;
 const REJECTION = 6;
 const SOURCE = 7;
 const SPOILT = 8;
+const PROGRAM = 9;
 const FIRST = 16;
 const HANDOVER = "flowcall:handover";
 
 // Captured now, because authors' code may replace any of them.
 const { apply, deleteProperty } = Reflect;
 const globals = globalThis as Record<string, unknown>;
-// biome-ignore lint/security/noGlobalEval: it is given only our own modules
-const evaluate = eval;
+// biome-ignore lint/security/noGlobalEval: evaluating source is what the kernel is for
+export const evaluate: (source: string) => (...args: unknown[]) => unknown = eval;
 const { parse, stringify } = JSON;
 const { fromCharCode } = String;
 const { min } = Math;
@@ -104,6 +105,14 @@ export type Module = (module: unknown, exports: unknown, require: unknown) => vo
 /** A helper or the packages, yet to be run. It comes from source only if there is no better way. */
 export function compiledModule(name: string, source?: string): Module {
   return exchange(MODULE, name) ? (takeHandover() as Module) : evaluate(source ?? sourceOf(name));
+}
+
+/** Evaluates the function's program, which an isolate compiles only once. Call it before that runs. */
+export function evaluateProgram(source: string): (...args: unknown[]) => unknown {
+  globals[HANDOVER] = source; // quicker than through the buffer
+  const isEvaluated = exchange(PROGRAM, "");
+  const value = takeHandover() as () => unknown;
+  return isEvaluated ? value : evaluate(source);
 }
 
 export function sourceOf(name: string): string {

@@ -5,7 +5,7 @@ import type { Located } from "../modules/compile/file";
 import type { Compiled, Written } from "../modules/compile/program";
 import { PACKAGES_NAME } from "../modules/linker/places";
 import { ask, begin, deliver, end, flush, isOver, running, scopes, withdraw } from "./asks";
-import { compiledModule, native, note, serve, sourceOf } from "./bridge";
+import { compiledModule, evaluateProgram, native, note, serve, sourceOf } from "./bridge";
 import { now, performance, RealDate, setTime } from "./clock";
 import {
   deepenStacks,
@@ -18,7 +18,7 @@ import {
 import { LAZY_GLOBALS } from "./globals";
 import { builtInIntl, watchLocales } from "./intl";
 import { encode } from "./json";
-import { defineLazy, evaluate, load, loadEarly, modules, type Preload, preload } from "./loader";
+import { defineLazy, load, loadEarly, modules, type Preload, preload } from "./loader";
 import { mask, warn } from "./notes";
 import { finish, type OutputLimits } from "./output";
 import { randomBytes, type Seed, setSeed } from "./randomness";
@@ -68,12 +68,12 @@ async function start(program: Compiled, { inputs, limits }: Start): Promise<void
       const linker = load<typeof import("../modules/linker")>("linker");
       setPlaceFinder(linker.placeFinder(program, packages));
       const bundle = () => compiledModule(PACKAGES_NAME, packages);
-      await linker.link(program, inputs, evaluate, bundle, exports);
+      await linker.link(program, inputs, evaluateProgram, bundle, exports);
     } else {
       const wrapper = WRAPPERS[program.form];
       setSourceLayout(wrapper.length, program.columns);
       const source = `${wrapper}${program.code}\n})\n//# sourceURL=${SOURCE_NAME}`;
-      const main = evaluate(source)(inputs) as (...args: unknown[]) => unknown;
+      const main = evaluateProgram(source)(inputs) as (...args: unknown[]) => unknown;
       if (program.form === "body") exports.default = main;
       else await main(exports, (name: string) => load<Require>("require").require(name));
     }

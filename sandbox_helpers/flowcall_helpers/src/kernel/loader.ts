@@ -1,12 +1,9 @@
 /** Evaluates a module's bundle the first time it is needed. */
 import { table } from "../shared/intact";
-import { compiledModule, earlyModules, type Module } from "./bridge";
+import { compiledModule, earlyModules, evaluate, type Module } from "./bridge";
 
 /** The built-ins as they were before the function ran; see built_ins.mjs. */
 declare const $kept: object;
-
-// biome-ignore lint/security/noGlobalEval: evaluating source is what the kernel is for
-export const evaluate: (source: string) => (...args: unknown[]) => unknown = eval;
 
 /** Each module's exports. One that has no bundle can be put here, for `load` to find. */
 export const modules = table<object>();

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from flowcall.sandbox.child.v8.isolates import CompiledScript, V8Isolate
 
-_MORE, _NOTE, _NATIVE, _MODULE, _NEXT, _FAILED, _REJECTION, _SOURCE, _SPOILT = range(9)
+_MORE, _NOTE, _NATIVE, _MODULE, _NEXT, _FAILED, _REJECTION, _SOURCE, _SPOILT, _PROGRAM = range(10)
 _FIRST = 16
 _PACKAGES = "packages.js"  # as the linker names them
 # The module that does the preloading, and those that lodash loads.
@@ -97,6 +97,8 @@ class Bridge:
     def _answer(self, kind: int, request: str) -> tuple[int, str]:
         if kind == _REJECTION:
             return kind, "handed over" if self._isolate.hand_over_rejection() else ""
+        if kind == _PROGRAM:
+            return kind, "handed over" if self._isolate.hand_over_program() else ""
         if kind == _SPOILT:
             self._isolate.spoil()
             return kind, ""

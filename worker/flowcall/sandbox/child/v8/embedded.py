@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from hashlib import sha256
 from typing import NamedTuple, TypeVar
 
 from flowcall.sandbox.child.v8 import interface as v8
@@ -70,6 +71,8 @@ class EmbeddedIsolate:
         self._listener: Listener | None = None
         self._error = b""
         self._scripts: dict[CompiledScript, _KeptScript] = {}
+        self._programs: dict[bytes, Handle] = {}
+        """Functions' own compiled code, by the digest of its text."""
         self._new_scripts: list[CompiledScript] = []
         self._rejected: list[Handle] = []
         self._heap = v8.HeapStatistics()
@@ -105,8 +108,19 @@ class EmbeddedIsolate:
     def hand_over(self, script: CompiledScript) -> bool:
         # Each step gives nothing if the stack has overflowed or the isolate is being stopped.
         kept = self._scripts.get(script) or self._compile(script)
-        value = v8.run_script(v8.bind_script(kept.code), self._context) if kept else None
-        return self._leave(value)
+        return kept is not None and self._leave_value_of(kept.code)
+
+    def hand_over_program(self) -> bool:
+        isolate, context = self._isolate, self._context
+        if not (text := v8.get(v8.global_of(context), context, v8.new_string(isolate, _HANDOVER))):
+            return False
+        digest = sha256(v8.read_string(isolate, text)).digest()
+        if digest not in self._programs:
+            source = v8.ScriptSource(text=text)
+            if not (code := v8.compile_script(isolate, ctypes.byref(source), v8.LAZILY, 0)):
+                return False
+            self._programs[digest] = v8.keep(isolate, code)
+        return self._leave_value_of(self._programs[digest])
 
     def hand_over_source(self, script: CompiledScript) -> bool:
         kept = self._scripts.get(script)
@@ -258,6 +272,9 @@ class EmbeddedIsolate:
         if not script.cache and (cache := v8.make_cache(self._scripts[script].code)):
             script.cache = cache
             weakref.finalize(script, v8.empty_cache, cache).atexit = False
+
+    def _leave_value_of(self, code: Handle) -> bool:
+        return self._leave(v8.run_script(v8.bind_script(code), self._context))
 
     def _leave(self, value: Handle | None) -> bool:
         if not value:

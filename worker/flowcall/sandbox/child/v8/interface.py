@@ -231,6 +231,7 @@ _write_utf8 = _bind("K6String11WriteUtf8V2EPNS_7IsolateEPcmiPm", c_size_t, *_wor
 to_string = _bind("K5Value8ToStringENS_5LocalINS_7ContextEEE", *_words(3), slow=True)
 strings_equal = _bind("K6String12StringEqualsENS_5LocalIS0_EE", c_bool, _word, _word)
 message_text = _bind("K7Message3GetEv", _word, _word)
+get = _bind("6Object3GetENS_5LocalINS_7ContextEEENS1_INS_5ValueEEE", *_words(4))
 define = _bind(
     "6Object18CreateDataPropertyENS_5LocalINS_7ContextEEENS1_INS_4NameEEENS1_INS_5ValueEEE",
     c_uint16,

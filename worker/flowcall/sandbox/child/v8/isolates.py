@@ -60,6 +60,9 @@ class V8Isolate(Protocol):
     def hand_over_source(self, script: CompiledScript) -> bool:
         """As `hand_over`, with the script's text."""
 
+    def hand_over_program(self) -> bool:
+        """As `hand_over`, for the text that the kernel has left in that global."""
+
     def hand_over_rejection(self) -> bool:
         """As `hand_over`, with the reason of the next rejected promise that nothing handles."""
 

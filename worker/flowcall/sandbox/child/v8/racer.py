@@ -104,6 +104,9 @@ class RacerIsolate:
     def hand_over_source(self, script: CompiledScript) -> bool:
         return False
 
+    def hand_over_program(self) -> bool:
+        return False
+
     def hand_over_rejection(self) -> bool:
         return False
 
