@@ -14,11 +14,13 @@ from flowcall_cli.local.redis import LocalRedis
 from flowcall_cli.local.worker import LocalWorker
 
 _ROUND_TRIP_MS = 20
+# Some seconds of work, since the far worker needs some tenths of a second to find its pace.
+_CALLS = 6000
 _KEY = "a key that both workers have"
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    enter, count = rig.stack.enter_context, rig.size(3000, quick=100)
+    enter, count = rig.stack.enter_context, rig.size(_CALLS, quick=100)
     server = enter(LocalRedis(rig.folder, port=0))
     redis = enter(Redis.from_url(server.url))
     far_port = rig.serve("far_link", server.port, _ROUND_TRIP_MS)

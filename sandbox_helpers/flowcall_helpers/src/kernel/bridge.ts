@@ -1,5 +1,5 @@
 // The isolate's half of the link to its sandbox process; the other is sandbox/child/bridge.py.
-// `note`, `native` and `compiledModule` work inside a step, not while the kernel loads.
+// What asks the process, such as `native`, works inside a step, not while the kernel loads.
 
 /** In scope for the kernel's bundle alone. The process holds `entry` by handle, never by name. */
 declare const sandbox: { entry?: (this: unknown) => unknown; early: Record<string, Module> };
