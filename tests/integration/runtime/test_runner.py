@@ -107,3 +107,9 @@ def test_saved_tests(runner, test, problem):
         }
     )
     assert runner.test(definition, definition.tests[0]).problems == ([problem] if problem else [])
+
+
+def test_earlier_calls_programs_do_not_count_toward_the_memory_limit(run):
+    for number in range(250):
+        source = f"return {{ response: '{number}{'x' * 20_000}'.length }}"
+        assert run(source, {"limits": {"memoryMb": 2}}).error is None

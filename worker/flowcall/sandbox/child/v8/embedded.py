@@ -21,6 +21,8 @@ T = TypeVar("T")
 # Past the first, closing it is quicker than collecting. Past the second, it keeps too much code.
 _MOST_BYTES_TO_COLLECT = 32 * MB
 _MOST_LEFT_OVER_BYTES = 16 * MB
+# Until the next collection, later calls are charged for new programs. So only this many gather.
+_MOST_NEW_PROGRAM_BYTES, _BYTES_OF_ANY_PROGRAM = 32 * 1024, 1024
 # A kept promise holds its reason in memory, and each event is a call into Python on the
 # function's CPU time. Past these, rejections go unnoticed, and the isolate counts as spoilt.
 _MOST_KEPT_REJECTIONS = 10
@@ -73,6 +75,7 @@ class EmbeddedIsolate:
         self._scripts: dict[CompiledScript, _KeptScript] = {}
         self._programs: dict[bytes, Handle] = {}
         """Functions' own compiled code, by the digest of its text."""
+        self._new_program_bytes = 0
         self._new_scripts: list[CompiledScript] = []
         self._rejected: list[Handle] = []
         self._heap = v8.HeapStatistics()
@@ -114,12 +117,14 @@ class EmbeddedIsolate:
         isolate, context = self._isolate, self._context
         if not (text := v8.get(v8.global_of(context), context, v8.new_string(isolate, _HANDOVER))):
             return False
-        digest = sha256(v8.read_string(isolate, text)).digest()
+        program = v8.read_string(isolate, text)
+        digest = sha256(program).digest()
         if digest not in self._programs:
             source = v8.ScriptSource(text=text)
             if not (code := v8.compile_script(isolate, ctypes.byref(source), v8.LAZILY, 0)):
                 return False
             self._programs[digest] = v8.keep(isolate, code)
+            self._new_program_bytes += _BYTES_OF_ANY_PROGRAM + len(program)
         return self._leave_value_of(self._programs[digest])
 
     def hand_over_source(self, script: CompiledScript) -> bool:
@@ -170,8 +175,9 @@ class EmbeddedIsolate:
             return False
         with self._entered():
             # New code is collected at once, so that it is known to be left over.
-            has_new_code = bool(self._new_scripts)
-            if has_new_code:
+            has_new_programs = self._new_program_bytes > _MOST_NEW_PROGRAM_BYTES
+            has_new_code = has_new_programs or bool(self._new_scripts)
+            if self._new_scripts:
                 in_scope(self._isolate, self._cache_new_scripts)
             size = self._size()
             if self._spoilt or self._calls >= most_calls or size > _MOST_BYTES_TO_COLLECT:
@@ -180,6 +186,7 @@ class EmbeddedIsolate:
             is_due = has_new_code or size - self._tidy_size >= most_garbage
             if is_due:
                 v8.collect(self._isolate)
+                self._new_program_bytes = 0
                 heap = self._measure()
                 self._left_over = max(0, heap.used - self._used_at_first)
                 if heap.contexts or self._left_over > _MOST_LEFT_OVER_BYTES:
