@@ -195,8 +195,11 @@ class Record:
         conversation.history = [(topic, state) for topic, state in conversation.history]
         if pause := fields["pause"]:
             fields["pause"] = PausedCall(**{**pause, "request": StepCall(**pause["request"])})
-        fields["background"] = [
-            BackgroundCall(**{**each, "request": StepCall(**each["request"])})
-            for each in fields.get("background", ())
-        ]
+        fields["background"] = [_read_background(each) for each in fields.get("background", ())]
         return cls(conversation=conversation, **fields)
+
+
+def _read_background(stored: dict[str, Any]) -> BackgroundCall:
+    fields = {**stored, "request": StepCall(**stored["request"])}
+    fields.pop("secret", None)  # an earlier flowcall kept the answer here, to mask it later
+    return BackgroundCall(**fields)

@@ -9,6 +9,7 @@ import pytest
 
 import flowcall
 from flowcall_engine import BusyError, FlowError
+from flowcall_engine.conversation import Record
 from flowcall_engine.testing import run_tests
 from tests.integration.engine.conftest import engine_on, start
 from tests.support.flows import Talk, flow_of, function
@@ -83,6 +84,15 @@ async def test_a_conversation_that_waits_is_neither_idle_nor_forgotten(queue, ba
             bank.open.set()
             answers = [one async for one in engine.events(talk.id)]
     assert [(one.state[1], one.ended) for one in answers] == [("covered", False), ("covered", True)]
+
+
+async def test_a_record_in_which_a_background_call_kept_a_secret_answer_opens(either, bank):
+    talk = await start(*either, clinic(bank, onStart=["check"]))
+    record = await talk.engine._record(talk.id)
+    stored = record.to_stored()
+    stored["background"][0]["secret"] = None
+    assert Record.from_stored(stored) == record
+    bank.open.set()
 
 
 async def until_asked(talk):
