@@ -74,10 +74,18 @@ def test_a_stored_secret_may_be_rotated_during_the_pause(api, upstream):
 
 
 @pytest.mark.parametrize("answer", ["pin-x7", "a long pass phrase"])
-def test_a_secret_answer_is_in_no_job_record(api, answer):
-    source = """const pin = await reply('PIN?', { secret: true });
-        await reply(`Is ${pin} right?`);
-        return { response: { pin } };"""
+@pytest.mark.parametrize(
+    "question",
+    [
+        "`Is ${pin} right?`",
+        "'Sure?', { data: { [pin]: 1 } }",
+        "'Sure?', { expect: { type: 'boolean', description: `Keep ${pin}` } }",
+    ],
+)
+def test_a_secret_answer_is_in_no_job_record(api, answer, question):
+    source = f"""const pin = await reply('PIN?', {{ secret: true }});
+        await reply({question});
+        return {{ response: {{ pin }} }};"""
     chat = Talk(over_http(api), function_of(source))
     results = [chat.answer(text).result for text in (answer, "yes")]
     is_short = len(answer) < 8  # a longer one is masked in the result itself

@@ -171,12 +171,14 @@ class OutsideTurn(Turn):
             name = digest(pause.memory)[:_QUESTION_ID_LENGTH]
             if earlier and earlier.id == name:
                 return earlier  # only the step that asked it knew which secret to mask
+            expect = pause.reply.get("expect")
             return OpenQuestion(
                 id=name,
                 text=self._hidden(pause.reply["text"]),
                 function=pause.request.function,
                 secret=bool(pause.reply.get("secret")),
-                expect=pause.reply.get("expect"),
+                # Masked choices would make a form that cannot be answered.
+                expect=expect if self._calls.secrets.strictly().value(expect) == expect else None,
             )
         if self._state.response is None:
             return None

@@ -99,10 +99,11 @@ async def test_json_rpc_ids_say_nothing_of_retries(bank):
 
 @each_protocol
 async def test_a_question_is_a_form_unless_it_is_secret(bank, named):
-    forms, answers = [], [True, "Ada", None]
+    forms, schemas, answers = [], [], [True, "Ada", None]
 
     async def fill(_, form):
         forms.append((form.message, form.requested_schema["properties"]["answer"]["type"]))
+        schemas.append(form.requested_schema)
         if (answer := answers.pop(0)) is None:
             return types.ElicitResult(action="decline")
         return types.ElicitResult(action="accept", content={"answer": answer})
@@ -116,9 +117,10 @@ async def test_a_question_is_a_form_unless_it_is_secret(bank, named):
 
         secret = await client.call_tool("pin")
         assert "secret" in secret.structured_content["next"]
-        await asyncio.to_thread(bank.step, secret.meta["flowcall/conversation"], text="86753091")
+        await asyncio.to_thread(bank.step, secret.meta["flowcall/conversation"], text="x7q2")
         assert "dropped" in (await use(client, "flowcall_status"))["next"]
         assert forms[2:] == [("Is it [secret]?", "string")]
+        assert "x7q2" not in str(schemas)
 
 
 def test_what_is_refused_before_any_tool(bank):

@@ -49,7 +49,7 @@ def save_bank(client, upstream):
         ),
         "pin": written(
             "const pin = await reply('PIN?', {secret: true});"
-            "return {response: await reply(`Is it ${pin}?`)}"
+            "return {response: await reply(`Is it ${pin}?`, {expect: {enum: [pin, 'right']}})}"
         ),
         "pin_later": written(
             "const pin = await reply('PIN?', {secret: true}); await reply('Sure?');"

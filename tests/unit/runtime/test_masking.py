@@ -102,6 +102,14 @@ def test_short_secrets_and_parts_of_secrets_leave_text_alone():
     assert masker_of("150", 1234567, KEY, True, None).text(text) == text
 
 
+@pytest.mark.parametrize("pin", ["x7q2", "4072"])
+def test_a_short_answer_is_hidden_after_any_escape_of_json(pin):
+    masker = Masker()
+    masker.add_personal(pin)
+    for before in map(chr, [*range(33), 0x22, 0x5C, 0xE9]):
+        assert masker.strictly().text(json.dumps(before + pin)) == json.dumps(before + MASK)
+
+
 def test_overlapping_secrets_are_hidden_whole():
     assert masker_of("abcdefgh", "efghijklmn", "cdefghij").text("<abcdefghijklmn>") == "<[secret]>"
     assert masker_of("abababab").text("<ababababababa>") == "<[secret]a>"

@@ -19,7 +19,7 @@ _CHARACTERS_PER_STEP = 256
 _SHORTEST_WORD = 3
 _MOST_WORDS = 200
 _KEYED_IN = re.compile(r"[\d\s.,*#/-]+")
-_AFTER_ESCAPE = r"(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])"
+_AFTER_ESCAPE = r"(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrtbf])|(?<=\\u[0-9A-Fa-f]{4})"
 
 
 class SearchBudget:

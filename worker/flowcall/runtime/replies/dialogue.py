@@ -232,7 +232,8 @@ def find_read_back(journal: Journal, result: Result) -> list[str]:
     answers = Masker()  # not the call's, whose secret parameters a model has seen or even given
     answers.add_personal(_secret_answers(journal))
     reply = result.reply
-    return answers.short_secrets_in([reply.text, reply.data] if reply else result.response)
+    said = [reply.text, reply.data, reply.expect] if reply else result.response
+    return answers.short_secrets_in(said)
 
 
 def _secret_answers(journal: Journal) -> list[Any]:

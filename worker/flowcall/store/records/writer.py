@@ -198,7 +198,7 @@ def _without_short_secrets(wire: dict[str, Any], report: Report) -> dict[str, An
     if strict is report.masker:
         return wire
     if reply := wire["reply"]:
-        reply = {**reply, "text": strict.text(reply["text"]), "data": strict.value(reply["data"])}
+        reply = {name: strict.value(value) for name, value in reply.items()}
     shown = {**wire, "response": strict.value(wire["response"]), "reply": reply}
     shown.pop("readBack", None)
     return shown
