@@ -60,3 +60,11 @@ def test_lodash_keeps_what_the_function_had_put_in_place(evaluate, before, use, 
     for spelling in (PRELOADED, LOADED):
         body = f"{before}; const _ = require({spelling('lodash')}); return {use};"
         assert evaluate(body) == expected
+
+
+@pytest.mark.parametrize("spelling", [PRELOADED, LOADED])
+@pytest.mark.parametrize("service", ["DateTimeFormat", "DurationFormat"])
+def test_intl_beside_luxon_has_the_calls_clock_and_warns(run, spelling, service):
+    result = run(f"""require({spelling("luxon")}); new Intl.{service}("cy");
+        return {{ response: Intl.DateTimeFormat("en", {{ year: "numeric" }}).format() > "2020" }}""")
+    assert (result.response, [one.code for one in result.warnings]) == (True, ["unknown_locale"])

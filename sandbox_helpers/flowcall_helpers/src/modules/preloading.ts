@@ -61,6 +61,9 @@ export function preload(libraries: string[], modules: Modules): (name: string) =
   const hidden = table<object>();
   /** For each hidden module, those that were loaded for it, and itself. */
   let needed = table<string[]>();
+  // The call will need these helpers too, and cannot tell when they were loaded.
+  load("require");
+  if (libraries.includes("luxon")) load("intl");
   const known = Object.keys(modules);
   for (const library of libraries) {
     load(library);

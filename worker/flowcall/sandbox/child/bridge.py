@@ -10,8 +10,8 @@ from flowcall.sandbox.child.v8.isolates import CompiledScript, V8Isolate
 _MORE, _NOTE, _NATIVE, _MODULE, _NEXT, _FAILED, _REJECTION, _SOURCE, _SPOILT, _PROGRAM = range(10)
 _FIRST = 16
 _PACKAGES = "packages.js"  # as the linker names them
-# The module that does the preloading, and those that lodash loads.
-_FOR_PRELOADING = ("preloading", "buffer", "encoding")
+# The module that does the preloading, and those that it or the libraries load.
+_FOR_PRELOADING = ("preloading", "require", "intl", "buffer", "encoding")
 # Most functions make a request. Each module here adds a little to every call's context.
 _EARLY = ("fetch",)
 _MAX_BYTES = 2 * 32 * 1024 * 1024
