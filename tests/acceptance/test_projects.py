@@ -14,7 +14,7 @@ from flowcall.store.redis.connection import in_project
 from tests.support.queue import inline
 from tests.support.scenarios.hanging import asking, names
 from tests.support.upstream import Answer
-from tests.support.waiting import wait_for
+from tests.support.waiting import freeze, wait_for
 
 SLEEPER = inline("await sleep(1200); return { response: 'woke' };", {"background": True})
 
@@ -217,7 +217,7 @@ def test_a_sandbox_process_can_be_kept_to_one_project(deployment, upstream, perm
     worker = psutil.Process(deployment.start_worker(lease=30).pid)
     (shared,) = worker.children()
     with deployment.client(project="apart") as client, deployment.client() as other:
-        shared.suspend()
+        freeze(shared.pid)
         try:
             assert client.call(inline("return { response: 1 };"), timeout=30).response == 1
         finally:

@@ -11,7 +11,7 @@ from tests.support.http import ok, serve_api
 from tests.support.queue import inline
 from tests.support.scenarios.hanging import asking, names
 from tests.support.upstream import Answer
-from tests.support.waiting import wait_for
+from tests.support.waiting import freeze, wait_for
 
 QUEUE = "rq:queue:flowcall"
 PLACES, ALONE = 16, 14
@@ -145,7 +145,7 @@ def test_another_flow_is_taken_while_one_has_all_the_steps_at_hand(deployment, c
     worker = deployment.start_worker(lease=30, launcher=("-c", never_gives_up + PATIENT_WORKER))
     client.call(inline(""))  # compiles the source
     (sandbox,) = psutil.Process(worker.pid).children()
-    sandbox.suspend()
+    freeze(sandbox.pid)
     try:
         for _ in range(20):
             client.submit(inline("", flowId="noisy"))

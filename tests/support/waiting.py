@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+import psutil
+
 _PAUSE_SECONDS = 0.01
 
 
@@ -21,3 +23,10 @@ async def until(condition):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting for the condition"
         await asyncio.sleep(_PAUSE_SECONDS)
+
+
+def freeze(pid):
+    """Stops a process. Its other threads run on until its first has had a core, so this waits."""
+    process = psutil.Process(pid)
+    process.suspend()
+    wait_for(lambda: process.status() == psutil.STATUS_STOPPED, "the process to stop")

@@ -15,7 +15,7 @@ from flowcall.sandbox.host import backstop
 from flowcall.sandbox.host import pool as pool_module
 from flowcall.sandbox.wire import MAX_NOTE_BYTES, MB, Kind, pack
 from tests.support.sandbox import command_with, evaluate
-from tests.support.waiting import until
+from tests.support.waiting import freeze, until
 
 
 def is_gone(pid):
@@ -44,7 +44,7 @@ async def test_a_killed_process_is_replaced_and_only_running_steps_are_suspects(
 
 async def test_a_process_that_stops_answering_is_replaced(start_pool, monkeypatch):
     pool = await start_pool()
-    os.kill(pool.pids[0], signal.SIGSTOP)
+    freeze(pool.pids[0])
     with monkeypatch.context() as patch:
         patch.setattr(backstop, "SILENT_CHECKS", 5)
         with pytest.raises(SandboxLostError, match="stopped answering"):
