@@ -294,7 +294,7 @@ class EmbeddedIsolate:
         return self._heap
 
     def _size(self) -> int:
-        return int(self._measure().physical + self.buffer_bytes())
+        return int(self._measure().committed + self.buffer_bytes())
 
     def _forget_handled(self) -> None:
         for promise in [promise for promise in self._rejected if v8.has_handler(promise)]:

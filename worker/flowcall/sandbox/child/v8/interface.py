@@ -56,9 +56,9 @@ class HeapStatistics(Structure):
     """Sizes in bytes, and how many contexts have yet to be collected."""
 
     _fields_ = (
-        ("_totals", c_size_t * 2),
-        ("physical", c_size_t),
-        ("_available", c_size_t),
+        ("committed", c_size_t),
+        # Among these is a physical size, which after a collection is less than the process holds.
+        ("_other_totals", c_size_t * 3),
         ("used", c_size_t),
         ("_limit_and_malloced", c_size_t * 4),
         ("contexts", c_size_t),
