@@ -19,6 +19,8 @@ _FEWEST_IDLE = 4
 # A collection costs about as much as a context, so ended calls' contexts gather for a while.
 _GARBAGE_BYTES = 20 * MB
 _MOST_GARBAGE_EACH = 4 * MB
+# A smaller share would spare few collections, and V8 keeps the pages that garbage has taken.
+_LEAST_GARBAGE_EACH = MB // 2
 _SPARES = 2
 # A project keeps one idle isolate for `IDLE_SECONDS`. More are needed only while a burst lasts.
 _SURPLUS_SECONDS = 3
@@ -70,8 +72,8 @@ class Stock:
     def take_back(self, isolate: V8Isolate, opening: Opening) -> None:
         """Readies an isolate for its project's next call, or closes it."""
         garbage = min(_GARBAGE_BYTES // len(self._sizes), _MOST_GARBAGE_EACH)
-        if self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2:
-            garbage = 0  # it must not push another project's isolate out
+        if garbage < _LEAST_GARBAGE_EACH or self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2:
+            garbage = 0  # nor must it push another project's isolate out
         if not isolate.renew(opening.most_calls, garbage):
             self._close(isolate)
             return
