@@ -72,8 +72,10 @@ class Stock:
     def take_back(self, isolate: V8Isolate, opening: Opening) -> None:
         """Readies an isolate for its project's next call, or closes it."""
         garbage = min(_GARBAGE_BYTES // len(self._sizes), _MOST_GARBAGE_EACH)
-        if garbage < _LEAST_GARBAGE_EACH or self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2:
-            garbage = 0  # nor must it push another project's isolate out
+        # Garbage must not push another project's isolate out.
+        is_nearly_full = self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2
+        if is_nearly_full or garbage < _LEAST_GARBAGE_EACH:
+            garbage = 0
         if not isolate.renew(opening.most_calls, garbage):
             self._close(isolate)
             return

@@ -21,8 +21,10 @@ T = TypeVar("T")
 # Past the first, closing it is quicker than collecting. Past the second, it keeps too much code.
 _MOST_BYTES_TO_COLLECT = 32 * MB
 _MOST_LEFT_OVER_BYTES = 16 * MB
-# Until the next collection, later calls are charged for new programs. So only this many gather.
-_MOST_NEW_PROGRAM_BYTES, _BYTES_OF_ANY_PROGRAM = 32 * 1024, 1024
+# Until the next collection, newly kept programs count toward later calls' memory. Past this much
+# of them, one is made. A program counts as its text, plus an allowance for V8's own objects.
+_MOST_NEW_PROGRAM_BYTES = 32 * 1024
+_PROGRAM_OVERHEAD_BYTES = 1024
 # A kept promise holds its reason in memory, and each event is a call into Python on the
 # function's CPU time. Past these, rejections go unnoticed, and the isolate counts as spoilt.
 _MOST_KEPT_REJECTIONS = 10
@@ -124,7 +126,7 @@ class EmbeddedIsolate:
             if not (code := v8.compile_script(isolate, ctypes.byref(source), v8.LAZILY, 0)):
                 return False
             self._programs[digest] = v8.keep(isolate, code)
-            self._new_program_bytes += _BYTES_OF_ANY_PROGRAM + len(program)
+            self._new_program_bytes += _PROGRAM_OVERHEAD_BYTES + len(program)
         return self._leave_value_of(self._programs[digest])
 
     def hand_over_source(self, script: CompiledScript) -> bool:
