@@ -138,6 +138,7 @@ def world(tmp_path_factory):
 def pair(request, world):
     """The seeded project, and another with its admin's client. The first must stay as it was."""
     (projects, seeded), (victim, other) = world, request.param
+    projects.api.deployment.wait_until_tidy()
     before = stored_in(projects.api, victim)
     assert len(before) > 15
     yield seeded[victim], other, projects.member(other)

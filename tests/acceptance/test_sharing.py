@@ -98,7 +98,7 @@ def test_waiting_calls_outlive_the_worker_that_sorted_them(deployment, upstream,
     permits.release(1000)
     deployment.start_worker(lease=1)
     assert {client.result(call_id).status for call_id in waiting} == {"ok"}
-    wait_for(lambda: not deployment.redis.keys("flowcall:lane*"), "the lanes to be forgotten")
+    deployment.wait_until_tidy()
 
 
 def test_a_flood_that_a_dead_worker_leaves_does_not_fill_the_survivor(

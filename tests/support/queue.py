@@ -188,6 +188,11 @@ class Deployment:
         wait_for(lambda: any(worker.events("call", id=call_id) for worker in self.workers))
         return "".join(worker.log_path.read_text() for worker in self.workers)
 
+    def wait_until_tidy(self):
+        """Workers keep notes on the queue, which they drop a moment after the last call is taken."""
+        notes = ("flowcall*:lane*", "flowcall*:dequeued:*")
+        wait_for(lambda: not any(map(self.redis.keys, notes)), "the workers' notes to be dropped")
+
     def everything_stored(self):
         """Each key's name and content, as text to search."""
         return repr(read_everything(self.redis))

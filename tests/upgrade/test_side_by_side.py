@@ -33,7 +33,7 @@ def test_both_workers_drain_one_backlog_and_each_call_runs_once(
     assert sorted(int(seen.query["n"]) for seen in upstream.seen) == list(range(90))
     for worker in workers:
         worker.wait_for_events("call")
-    wait_for(lambda: not deployment.redis.keys("flowcall:lane*"), "the lanes to be forgotten")
+    deployment.wait_until_tidy()
 
 
 def test_the_released_worker_runs_no_function_without_its_connections(
