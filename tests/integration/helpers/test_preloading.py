@@ -4,6 +4,11 @@ import json
 
 import pytest
 
+from flowcall import Settings
+from flowcall.contract.definition import parse_definition
+from flowcall.keyring import Keyring
+from flowcall.runtime.runtime import Runtime
+
 # Only a name that is written out has its library preloaded.
 PRELOADED, LOADED = "'{}'".format, lambda name: f"'{name[:2]}' + '{name[2:]}'"
 # Counts each read of a global, and each call of a method, that `watches` names.
@@ -68,3 +73,51 @@ def test_intl_beside_luxon_has_the_calls_clock_and_warns(run, spelling, service)
     result = run(f"""require({spelling("luxon")}); new Intl.{service}("cy");
         return {{ response: Intl.DateTimeFormat("en", {{ year: "numeric" }}).format() > "2020" }}""")
     assert (result.response, [one.code for one in result.warnings]) == (True, ["unknown_locale"])
+
+
+PATCH = "Math.floor = () => 7"  # lodash keeps this one as it loads
+USE = "return { response: _.random(0, 1e9) }"
+PATCHING_PACKAGE = {
+    "code": f"module.exports = {{ imports: {{ luxon: () => ({PATCH}, {{}}) }}, requires: {{}} }}",
+    "imports": {"luxon": None},
+}
+
+
+@pytest.mark.parametrize(
+    ("source", "declare"),
+    [
+        (f"{PATCH}; const _ = require('lodash'); {USE}", {}),
+        (f"const a = ({PATCH}), _ = require('lodash'); {USE}", {}),
+        (f"const {{ a = ({PATCH}) }} = require('luxon'), _ = require('lodash'); {USE}", {}),
+        (f"const {{ [({PATCH})]: a }} = require('luxon'), _ = require('lodash'); {USE}", {}),
+        (f"const _ = require('lodash', {PATCH}); {USE}", {}),
+        (
+            "const _ = require('lodash');"
+            f"function require(name) {{ {PATCH}; return globalThis.require(name) }} {USE}",
+            {},
+        ),
+        (f"import './a.js'; import _ from 'lodash'; {USE}", {"modules": {"a.js": PATCH}}),
+        (f"const _ = require('lodash'); import './a.js'; {USE}", {"modules": {"a.js": PATCH}}),
+        (
+            f"export * from './a.js'; import _ from 'lodash'; export default () => {{ {USE} }}",
+            {"modules": {"a.js": PATCH}},
+        ),
+        (f"import 'luxon'; import _ from 'lodash'; {USE}", {"packages": PATCHING_PACKAGE}),
+    ],
+)
+def test_code_that_runs_before_the_first_library_is_noticed(run, source, declare):
+    result = run(source, declare)
+    assert (result.error, result.response) == (None, 7)
+
+
+async def test_the_compiler_lists_the_libraries_that_need_no_check():
+    cases = [
+        ("'use strict'; const _ = require('lodash'), { Info: a } = require(`luxon`)", {}),
+        ("import _ from 'lodash'; f(); import 'luxon'; require('crypto')", {}),
+        ("import 'lodash'; import 'luxon'; import './a.js'; import 'url'", {"a.js": ""}),
+    ]
+    async with Runtime(Settings(sandbox_processes=1), Keyring.temporary()) as runtime:
+        for source, modules in cases:
+            definition = parse_definition({"name": "f", "source": source, "modules": modules})
+            program = await runtime.compile(definition)
+            assert program.runnable["firstLibraries"] == ["lodash", "luxon"], source

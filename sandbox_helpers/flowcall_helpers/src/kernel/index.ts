@@ -18,7 +18,7 @@ import {
 import { LAZY_GLOBALS } from "./globals";
 import { builtInIntl, watchLocales } from "./intl";
 import { encode } from "./json";
-import { defineLazy, load, loadEarly, modules, type Preload, preload } from "./loader";
+import { adoptFirst, defineLazy, load, loadEarly, modules, type Preload, preload } from "./loader";
 import { mask, warn } from "./notes";
 import { finish, type OutputLimits } from "./output";
 import { randomBytes, type Seed, setSeed } from "./randomness";
@@ -60,6 +60,7 @@ let tracedProgram: Compiled | undefined;
 
 async function start(program: Compiled, { inputs, limits }: Start): Promise<void> {
   try {
+    if (program.firstLibraries) adoptFirst(program.firstLibraries);
     running.addresses = program.addresses ?? [];
     const packages = program.hasPackages ? sourceOf(PACKAGES_NAME) : "";
     running.code = program.code + packages;

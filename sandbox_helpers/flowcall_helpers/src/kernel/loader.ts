@@ -1,4 +1,5 @@
 /** Evaluates a module's bundle the first time it is needed. */
+import type { Adopt } from "../modules/preloading";
 import { table } from "../shared/intact";
 import { compiledModule, earlyModules, evaluate, type Module } from "./bridge";
 
@@ -9,7 +10,7 @@ declare const $kept: object;
 export const modules = table<object>();
 
 let compiled: (name: string) => Module = compiledModule;
-let adopt: ((name: string) => void) | undefined;
+let adopt: Adopt | undefined;
 
 export interface Preload {
   libraries: string[];
@@ -24,6 +25,11 @@ export function preload({ libraries, sources }: Preload): void {
   compiled = compiledModule;
 }
 
+/** Takes these from the snapshot, if it has them. Call it before any code of the function runs. */
+export function adoptFirst(libraries: string[]): void {
+  for (const name of libraries) adopt?.(name, false);
+}
+
 /** Loads the helpers that most calls use, so that every snapshot holds them. */
 export function loadEarly(): void {
   compiled = (name) => earlyModules[name];
@@ -32,7 +38,7 @@ export function loadEarly(): void {
 }
 
 export function load<T>(name: string): T {
-  if (!modules[name]) adopt?.(name);
+  if (!modules[name]) adopt?.(name, true);
   // Kept only once it has run, since a stack overflow must not leave half a module behind.
   if (!modules[name]) {
     const module = { $kept, exports: {} };

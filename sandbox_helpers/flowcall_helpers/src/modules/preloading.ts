@@ -55,8 +55,11 @@ function remember(owners: object[]): () => boolean {
   };
 }
 
-/** Loads the libraries and hides them. Gives the function that puts one back, if that is sound. */
-export function preload(libraries: string[], modules: Modules): (name: string) => void {
+/** Puts a hidden module back if that is sound, as it is while no code of the function has run. */
+export type Adopt = (name: string, codeHasRun: boolean) => void;
+
+/** Loads the libraries and hides them. */
+export function preload(libraries: string[], modules: Modules): Adopt {
   const lazyBuffer = describe(globalThis, "Buffer") as PropertyDescriptor;
   const hidden = table<object>();
   /** For each hidden module, those that were loaded for it, and itself. */
@@ -90,9 +93,9 @@ export function preload(libraries: string[], modules: Modules): (name: string) =
 
   /(?:)/.exec(""); // empties `RegExp.lastMatch` and the like
 
-  return (name) => {
+  return (name, codeHasRun) => {
     const names = needed[name];
-    if (names && !isSound()) needed = table();
+    if (names && codeHasRun && !isSound()) needed = table();
     else if (names)
       for (let at = 0; at < names.length; at++) modules[names[at]] = hidden[names[at]];
   };

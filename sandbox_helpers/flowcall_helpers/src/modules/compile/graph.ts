@@ -8,6 +8,7 @@ import { isReassigned } from "./bindings";
 import { checkTree } from "./checks";
 import { applyEdits, chain } from "./edits";
 import { located, MOST_DOUBTS, placed, placer } from "./file";
+import { firstLibraries } from "./first_libraries";
 import { quote } from "./linking";
 import { markingEdits } from "./marks";
 import { SourceMistake } from "./problem";
@@ -24,6 +25,7 @@ export function compileWithModules(written: Written, modules: Record<string, str
     events: [],
     doubts: [],
     expectations: [],
+    firstLibraries: firstLibraries(units.all[0].parsed.tree, (name) => units.isLibrary(name)),
     files,
   };
   const addresses = new Map<string, string>();

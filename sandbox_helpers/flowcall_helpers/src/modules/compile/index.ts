@@ -3,11 +3,14 @@ import { load } from "kernel";
 import { checkTree } from "./checks";
 import { applyEdits, chain } from "./edits";
 import { asJavaScript, isTypeScript, located, placed, placer } from "./file";
+import { firstLibraries } from "./first_libraries";
 import { compileWithModules } from "./graph";
 import { linkingEdits } from "./linking";
 import { markingEdits } from "./marks";
 import { parseSource } from "./parse";
 import type { Compiled, Written } from "./program";
+
+const whyMissing = (name: string) => load<typeof import("../require")>("require").whyMissing(name);
 
 /**
  * Makes source runnable, and if `traced`, marks what it throws and returns. Throws a SyntaxError
@@ -21,11 +24,9 @@ export function compile(written: Written): Compiled {
     const { events, dynamicImports, addresses, doubts, expectations } = checkTree(
       parsed,
       input.code,
-      {
-        isSource: true,
-        whyMissing: (name) => load<typeof import("../require")>("require").whyMissing(name),
-      },
+      { isSource: true, whyMissing },
     );
+    const first = firstLibraries(parsed.tree, (name) => !whyMissing(name));
     const marks = written.traced ? markingEdits(input.code, parsed) : [];
     const edits = [...marks, ...linkingEdits(input.code, parsed, dynamicImports), ...parsed.edits];
     const output = applyEdits(input.code, edits);
@@ -39,6 +40,7 @@ export function compile(written: Written): Compiled {
       expectations: placed(expectations, input),
       ...(Object.keys(columns).length > 0 && { columns }),
       ...(addresses.size > 0 && { addresses: [...addresses.keys()] }),
+      ...(first.length > 0 && { firstLibraries: first }),
     };
   } catch (error) {
     const mistake = located(error as Error, input);

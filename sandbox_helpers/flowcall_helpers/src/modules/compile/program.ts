@@ -23,6 +23,8 @@ export interface Compiled {
   expectations: (Expectation & Place)[];
   columns?: Columns;
   addresses?: string[];
+  /** See first_libraries.ts. */
+  firstLibraries?: string[];
   /** The source is the first. */
   files?: LinkedFile[];
   /** The host adds this, and gives the packages' bundle to the sandbox process. */
