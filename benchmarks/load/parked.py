@@ -9,8 +9,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from http.client import HTTPConnection
-from itertools import chain
-from statistics import median
 from urllib.parse import urlsplit
 
 from redis import Redis
@@ -18,7 +16,7 @@ from rq import Queue
 
 from benchmarks.support.callers import call_all
 from benchmarks.support.contenders import GREETING, Contender, expect_greeting, greet_call
-from benchmarks.support.figures import Figure, interleaved, milliseconds
+from benchmarks.support.figures import Figure, medians_of, milliseconds
 from benchmarks.support.redis_memory import stored_bytes
 from benchmarks.support.rig import Rig
 from flowcall.store.redis.keys import DEFAULT_KEYS
@@ -71,8 +69,8 @@ def measure(rig: Rig) -> Iterator[Figure]:
         "a plain round trip": lambda: expect_greeting(rig.client.call(greet_call()).to_wire()),
         "a wake": wake,
     }
-    samples = interleaved({name: turn_of(trip) for name, trip in trips.items()}, rounds)
-    plain, woken = (median(chain(*times)) for times in samples.values())
+    turns = {name: turn_of(trip) for name, trip in trips.items()}
+    plain, woken = medians_of(turns, rounds).values()
     yield Figure("a plain round trip", plain, "ms")
     yield Figure("a wake", woken, "ms")
     yield Figure("a wake / a plain round trip", woken / plain, "times", at_most=3)

@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from functools import partial
-from itertools import chain, cycle
-from statistics import median
+from itertools import cycle
 
 import psutil
 from rq import Queue
@@ -16,7 +15,7 @@ from benchmarks.load.floods import beside_floods
 from benchmarks.one_call.round_trip import time_a_turn
 from benchmarks.support.contenders import Contender, expect_greeting, greet_call
 from benchmarks.support.cpu import cpu_ms
-from benchmarks.support.figures import Figure, interleaved
+from benchmarks.support.figures import Figure, medians_of
 from benchmarks.support.rig import Rig, open_rig
 from flowcall.contract.projects import Project
 from flowcall.project_names import project_queue
@@ -49,8 +48,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
             ).round_trip,
         }
         turns = {name: partial(time_a_turn, trip) for name, trip in trips.items()}
-        samples = interleaved(turns, rig.size(40, quick=1))
-    medians = {name: median(chain(*times)) for name, times in samples.items()}
+        medians = medians_of(turns, rig.size(40, quick=1))
     for name, value in medians.items():
         yield Figure(name, value, "ms")
     one, many, *_ = medians.values()

@@ -3,11 +3,10 @@
 import time
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, cycle
-from statistics import median
+from itertools import cycle
 
 from benchmarks.support.contenders import expect_greeting, greet_call
-from benchmarks.support.figures import Figure, interleaved, milliseconds
+from benchmarks.support.figures import Figure, medians_of, milliseconds
 from benchmarks.support.rig import Rig
 
 # Under the default limits a runaway may burn a second, so this pace can fill two cores.
@@ -28,8 +27,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
         "normal": partial(_turn, rig, count, None),
         "beside runaways": partial(_turn, rig, count, cycle(_RUNAWAYS)),
     }
-    samples = interleaved(turns, rig.size(3, quick=1))
-    medians = {name: median(chain(*times)) for name, times in samples.items()}
+    medians = medians_of(turns, rig.size(3, quick=1))
     for name, value in medians.items():
         yield Figure(name, value, "ms")
     slowdown = medians["beside runaways"] / medians["normal"]

@@ -7,13 +7,11 @@ A Runner prepares its next isolate between calls, so the figure with no pause is
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
-from statistics import median
 from typing import Any
 
 import flowcall
 from benchmarks.support.contenders import GREETING, PARAMETERS, greet_call
-from benchmarks.support.figures import Figure, interleaved
+from benchmarks.support.figures import Figure, medians_of
 from benchmarks.support.rig import Rig
 from benchmarks.support.rivals import WarmEval, Workerd
 
@@ -53,7 +51,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
 def _medians(ways: dict[str, Callable[[], Any]], pause: float, rounds: int) -> dict[str, float]:
     turns = {name: partial(_turn, way, pause, fresh=name != _EVAL) for name, way in ways.items()}
-    return {name: median(chain(*times)) for name, times in interleaved(turns, rounds).items()}
+    return medians_of(turns, rounds)
 
 
 def _turn(way: Callable[[], Any], pause: float, *, fresh: bool) -> list[float]:

@@ -8,7 +8,6 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
 from queue import SimpleQueue
 from statistics import mean, median
 
@@ -18,7 +17,7 @@ import uvloop
 import flowcall
 from benchmarks.support.contenders import GREET, PARAMETERS, expect_greeting, greet_call
 from benchmarks.support.cpu import cpu_ms
-from benchmarks.support.figures import Figure, interleaved, milliseconds
+from benchmarks.support.figures import Figure, medians_of, milliseconds
 from benchmarks.support.rig import Rig
 from flowcall.contract.json_text import read_json, write_json
 from flowcall.contract.limits import MAX_DEPTH, MAX_OUTPUT_BYTES
@@ -130,8 +129,8 @@ def _layers(rig: Rig, bare: _BareIsolates) -> Iterator[Figure]:
     }
     turns = {name: partial(_turn, layer) for name, layer in layers.items()}
     so_far = 0.0
-    for name, times in interleaved(turns, rig.size(30, quick=1)).items():
-        before, so_far = so_far, median(chain(*times))
+    for name, value in medians_of(turns, rig.size(30, quick=1)).items():
+        before, so_far = so_far, value
         yield Figure(f"waited for: {name}", so_far - before, "ms")
     yield Figure("waited for: the whole round trip", so_far, "ms")
 

@@ -5,12 +5,10 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from statistics import median
 
 from benchmarks.support.editions import RELEASE, TODAY, start_editions
-from benchmarks.support.figures import Figure, interleaved
+from benchmarks.support.figures import Figure, interleaved, medians_of
 from benchmarks.support.rig import Rig
 
 _EXAMPLE = Path(__file__).parents[2] / "examples" / "typescript"
@@ -36,8 +34,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
             for name, edition in editions.items()
         }
         interleaved(turns, rig.size(3, quick=1))  # a source is compiled once
-        samples = interleaved(turns, rig.size(10, quick=1))
-        medians = {name: median(chain(*times)) for name, times in samples.items()}
+        medians = medians_of(turns, rig.size(10, quick=1))
         for name, value in medians.items():
             yield Figure(f"{kind}: {name}", value, "ms")
         ratio = medians[TODAY] / medians[RELEASE]

@@ -4,14 +4,13 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
 from statistics import median, quantiles
 
 import uvloop
 
 import flowcall
 from benchmarks.support.contenders import expect_greeting, greet_call
-from benchmarks.support.figures import Figure, interleaved, milliseconds
+from benchmarks.support.figures import Figure, medians_of, milliseconds
 from benchmarks.support.rig import FORKING, OURS, SIMPLE, Rig
 
 _FROM_RQ = "flowcall, from RQ's own client"
@@ -29,8 +28,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
         FORKING: contenders[FORKING].round_trip,
     }
     turns = {name: partial(time_a_turn, trip) for name, trip in trips.items()}
-    samples = interleaved(turns, rig.size(30, quick=1))
-    medians = {name: median(chain(*times)) for name, times in samples.items()}
+    medians = medians_of(turns, rig.size(30, quick=1))
     for name, value in medians.items():
         yield Figure(name, value, "ms")
     ratio = medians[OURS] / medians[SIMPLE]

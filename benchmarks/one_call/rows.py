@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
-from statistics import median
 
 from benchmarks.one_call.large import LARGE, echo
 from benchmarks.support.editions import RELEASE, TODAY, start_editions
-from benchmarks.support.figures import Figure, interleaved
+from benchmarks.support.figures import Figure, medians_of
 from benchmarks.support.rig import Rig
 
 
@@ -17,8 +15,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
         name: partial(edition.call_in_turn, call, 3, response)
         for name, edition in start_editions(rig).items()
     }
-    samples = interleaved(turns, rig.size(7, quick=1))
-    medians = {name: median(chain(*times)) for name, times in samples.items()}
+    medians = medians_of(turns, rig.size(7, quick=1))
     for name, value in medians.items():
         yield Figure(name, value, "ms")
     ratio = medians[TODAY] / medians[RELEASE]

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from itertools import chain
+from statistics import median
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -49,6 +51,11 @@ def interleaved(trials: Mapping[str, Callable[[], T]], rounds: int) -> dict[str,
         for name in names[first:] + names[:first]:
             samples[name].append(trials[name]())
     return samples
+
+
+def medians_of(turns: Mapping[str, Callable[[], list[float]]], rounds: int) -> dict[str, float]:
+    """Interleaves turns that each give several times, and gives each contender's median."""
+    return {name: median(chain(*times)) for name, times in interleaved(turns, rounds).items()}
 
 
 def milliseconds(work: Callable[[], object]) -> float:
