@@ -189,9 +189,12 @@ class Deployment:
         return "".join(worker.log_path.read_text() for worker in self.workers)
 
     def wait_until_tidy(self):
-        """Workers keep notes on the queue, which they drop a moment after the last call is taken."""
-        notes = ("flowcall*:lane*", "flowcall*:dequeued:*")
-        wait_for(lambda: not any(map(self.redis.keys, notes)), "the workers' notes to be dropped")
+        """Waits for the keys that outlast a call by a moment: its lane's, and `dequeued`.
+
+        A heartbeat writes the latter if it comes between a take and its claim. The next drops it.
+        """
+        patterns = ("flowcall*:lane*", "flowcall*:dequeued:*")
+        wait_for(lambda: not any(map(self.redis.keys, patterns)), "the queue's keys to be dropped")
 
     def everything_stored(self):
         """Each key's name and content, as text to search."""

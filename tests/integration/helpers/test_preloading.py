@@ -77,10 +77,7 @@ def test_intl_beside_luxon_has_the_calls_clock_and_warns(run, spelling, service)
 
 PATCH = "Math.floor = () => 7"  # lodash keeps this one as it loads
 USE = "return { response: _.random(0, 1e9) }"
-PATCHING_PACKAGE = {
-    "code": f"module.exports = {{ imports: {{ luxon: () => ({PATCH}, {{}}) }}, requires: {{}} }}",
-    "imports": {"luxon": None},
-}
+PATCHING_BUNDLE = f"{PATCH}; module.exports = {{ imports: {{}}, requires: {{}} }}"
 
 
 @pytest.mark.parametrize(
@@ -102,7 +99,7 @@ PATCHING_PACKAGE = {
             f"export * from './a.js'; import _ from 'lodash'; export default () => {{ {USE} }}",
             {"modules": {"a.js": PATCH}},
         ),
-        (f"import 'luxon'; import _ from 'lodash'; {USE}", {"packages": PATCHING_PACKAGE}),
+        (f"import _ from 'lodash'; {USE}", {"packages": {"code": PATCHING_BUNDLE}}),
     ],
 )
 def test_code_that_runs_before_the_first_library_is_noticed(run, source, declare):
@@ -121,3 +118,8 @@ async def test_the_compiler_lists_the_libraries_that_need_no_check():
             definition = parse_definition({"name": "f", "source": source, "modules": modules})
             program = await runtime.compile(definition)
             assert program.runnable["firstLibraries"] == ["lodash", "luxon"], source
+
+
+def test_a_source_that_begins_with_a_library_may_declare_very_many_names(run):
+    source = f"var _ = require('lodash'), {','.join('a' * 130_000)}; return {{ response: 1 }}"
+    assert run(source).response == 1

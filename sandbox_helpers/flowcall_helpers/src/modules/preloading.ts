@@ -55,7 +55,7 @@ function remember(owners: object[]): () => boolean {
   };
 }
 
-/** Puts a hidden module back if that is sound, as it is while no code of the function has run. */
+/** Puts a hidden module back. Once the function's code has run, the built-ins are checked first. */
 export type Adopt = (name: string, codeHasRun: boolean) => void;
 
 /** Loads the libraries and hides them. */

@@ -83,9 +83,10 @@ function declaredIn(node: AnyNode): Declared {
   if (declared) return declared;
   declared = new Map();
   cache.set(node, declared);
-  const patterns: (Pattern | null | undefined)[] = [];
-  if ("params" in node) patterns.push(node.id, ...node.params, ...hoisted(node.body));
-  else if (node.type === "Program") patterns.push(...hoisted(node));
+  let patterns: (Pattern | null | undefined)[] = [];
+  // Not `push(...)`, since a long list of arguments overflows the stack.
+  if ("params" in node) patterns = [node.id, ...node.params, ...hoisted(node.body)];
+  else if (node.type === "Program") patterns = hoisted(node);
   else if (node.type === "CatchClause") patterns.push(node.param);
   else if (node.type === "ClassExpression") patterns.push(node.id);
   for (const part of children(node)) {

@@ -1,19 +1,22 @@
 /**
- * Finds the libraries that a source loads before any code of its own or of a package has run.
+ * Finds the libraries that a source loads before any code of its own has run.
  * No built-in can have changed by then, so a preloaded one needs no check: see preloading.ts.
  */
 import type { AnyNode, Pattern, Program } from "acorn";
+import { load } from "kernel";
 import { findBinding } from "./bindings";
 import { dottedName, literalText } from "./literals";
 
-export function firstLibraries(tree: Program, isLibrary: (name: string) => boolean): string[] {
-  if (findBinding("require", [tree])) return [];
+export function firstLibraries(tree: Program): string[] {
   // Imports run first, wherever they stand.
   const isHoisted = (node: AnyNode) => "source" in node && node.source;
   const rest = tree.body.filter((node) => !isHoisted(node) && !("directive" in node));
-  const names = [...tree.body.filter(isHoisted), ...rest].flatMap(loadedBy);
-  const end = names.findIndex((name) => name === undefined || !isLibrary(name));
-  return (end < 0 ? names : names.slice(0, end)) as string[];
+  const found = new Set<string>();
+  for (const name of [...tree.body.filter(isHoisted), ...rest].flatMap(loadedBy)) {
+    if (!name || load<typeof import("../require")>("require").whyMissing(name)) break;
+    found.add(name);
+  }
+  return found.size > 0 && !findBinding("require", [tree]) ? [...found] : [];
 }
 
 /** What each part of a statement loads. Undefined stands for a part that does anything else. */

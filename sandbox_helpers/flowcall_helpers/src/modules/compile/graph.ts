@@ -25,7 +25,8 @@ export function compileWithModules(written: Written, modules: Record<string, str
     events: [],
     doubts: [],
     expectations: [],
-    firstLibraries: firstLibraries(units.all[0].parsed.tree, (name) => units.isLibrary(name)),
+    // The packages' bundle is evaluated before any library loads, and may change a built-in.
+    firstLibraries: written.packages ? [] : firstLibraries(units.all[0].parsed.tree),
     files,
   };
   const addresses = new Map<string, string>();

@@ -10,8 +10,6 @@ import { markingEdits } from "./marks";
 import { parseSource } from "./parse";
 import type { Compiled, Written } from "./program";
 
-const whyMissing = (name: string) => load<typeof import("../require")>("require").whyMissing(name);
-
 /**
  * Makes source runnable, and if `traced`, marks what it throws and returns. Throws a SyntaxError
  * with the `file`, `line` and `column` of a mistake.
@@ -24,9 +22,11 @@ export function compile(written: Written): Compiled {
     const { events, dynamicImports, addresses, doubts, expectations } = checkTree(
       parsed,
       input.code,
-      { isSource: true, whyMissing },
+      {
+        isSource: true,
+        whyMissing: (name) => load<typeof import("../require")>("require").whyMissing(name),
+      },
     );
-    const first = firstLibraries(parsed.tree, (name) => !whyMissing(name));
     const marks = written.traced ? markingEdits(input.code, parsed) : [];
     const edits = [...marks, ...linkingEdits(input.code, parsed, dynamicImports), ...parsed.edits];
     const output = applyEdits(input.code, edits);
@@ -38,9 +38,9 @@ export function compile(written: Written): Compiled {
       events: events.map(({ name, offset }) => ({ name, line: place(offset).line })),
       doubts: placed(doubts, input),
       expectations: placed(expectations, input),
+      firstLibraries: firstLibraries(parsed.tree),
       ...(Object.keys(columns).length > 0 && { columns }),
       ...(addresses.size > 0 && { addresses: [...addresses.keys()] }),
-      ...(first.length > 0 && { firstLibraries: first }),
     };
   } catch (error) {
     const mistake = located(error as Error, input);

@@ -65,15 +65,11 @@ export class Units {
   }
 
   whyMissing(importer: Unit, specifier: string): string | undefined {
+    const { imports = {}, requires = [] } = this.packages ?? {};
     if (typeof this.target(importer, specifier) === "number") return undefined;
-    if (this.isBundled(specifier) && !namesAModule(specifier)) return undefined;
+    const isBundled = Object.hasOwn(imports, specifier) || requires.includes(specifier);
+    if (isBundled && !namesAModule(specifier)) return undefined;
     return load<typeof import("../require")>("require").whyMissing(specifier);
-  }
-
-  /** Whether it names one of flowcall's own libraries, and no module or package. */
-  isLibrary(specifier: string): boolean {
-    const isOther = namesAModule(specifier) || this.isBundled(specifier);
-    return !isOther && !this.whyMissing(this.all[0], specifier);
   }
 
   /** Undefined if there is no such export, or if two `export *` give different ones. */
@@ -127,11 +123,6 @@ export class Units {
       }
     }
     return false;
-  }
-
-  private isBundled(specifier: string): boolean {
-    const { imports = {}, requires = [] } = this.packages ?? {};
-    return Object.hasOwn(imports, specifier) || requires.includes(specifier);
   }
 
   private module(target: Target): Unit | undefined {
