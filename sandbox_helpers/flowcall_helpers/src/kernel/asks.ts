@@ -60,9 +60,12 @@ export function isOver(): boolean {
   return true;
 }
 
-/** The step's output as JSON: the new asks, the withdrawn ones, any ending, and `more` members. */
+/**
+ * The step's output as JSON: any ending, the new asks, the withdrawn ones, and `more` members.
+ * The ending is first because the sandbox's guest.py looks for it there.
+ */
 export function flush(more: string): string {
-  const output = `{"asks":[${asked}],"withdrawn":[${withdrawn}],"end":${ending || null}${more}}`;
+  const output = `{"end":${ending || null},"asks":[${asked}],"withdrawn":[${withdrawn}]${more}}`;
   asked = withdrawn = "";
   return output;
 }

@@ -19,6 +19,9 @@ _NOTABLE_BUFFER_BYTES = 4 * MB
 _LINE_WITHIN_CPU_MS = 20
 _STUCK_AFTER_CPU_MS = 300
 _STUCK_AFTER_S = 30
+# As the kernel's `flush` writes them.
+_START_OF_AN_ENDING = b'{"end":{'
+_NOTHING_NEW = b'{"end":null,"asks":[],"withdrawn":[]}'
 
 
 def _ceiling(limit: int) -> int:
@@ -58,6 +61,7 @@ class Guest:
         self._bridge: Bridge | None = None  # while it has an isolate
         self._steps_under_way = 0  # a step's thread may linger after its answer
         self._abandoned = False
+        self._is_recalled = False  # its function has ended, and the stock wants its isolate
         self._notes: list[bytes] = []
         self._note_bytes = 0
         self._measuring = False
@@ -71,6 +75,9 @@ class Guest:
         """Runs a step on this thread. A stopped script may never let it return."""
         with self._lock:
             if self._abandoned or self.stopped:
+                return
+            if self._is_recalled:  # the kernel, too, does nothing once the function has ended
+                self._send(pack(Kind.OUTPUT, self.id, _NOTHING_NEW))
                 return
             self._steps_under_way += 1
         if not self._bridge:
@@ -92,7 +99,7 @@ class Guest:
         """Returns the isolate to the stock, if the call is over and no thread is in it."""
         with self._lock:
             self._steps_under_way -= steps_ended
-            is_over = self._abandoned or self.stopped
+            is_over = self._abandoned or self.stopped or self._is_recalled
             if not is_over or self._steps_under_way or not self._bridge:
                 return
             self._bridge = None
@@ -171,6 +178,13 @@ class Guest:
             self._end(Kind.FAULT, b"a step's output of %d bytes is too long" % len(output))
         else:
             self._end(Kind.OUTPUT, output, used_ms)
+            if output.startswith(_START_OF_AN_ENDING):
+                self._stock.note_ended(isolate, self._opening, self._recall)
+
+    def _recall(self) -> None:
+        with self._lock:
+            self._is_recalled = True
+        self.give_back()
 
     def _stop_at_line(self, limit: Kind) -> None:
         """Ends the step in the next `on_interrupt`, since only that can read the stack."""

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ _MOST_GARBAGE_EACH = 4 * MB
 # A smaller share would spare few collections, and V8 keeps the pages that garbage has taken.
 _LEAST_GARBAGE_EACH = MB // 2
 _SPARES = 2
+# The host closes a call a little after its end, so a burst of short calls would take an isolate
+# each. Once this many wait to be closed, a new call waits for one of them to be renewed instead.
+_MOST_ENDED = 4
 # A project keeps one idle isolate for `IDLE_SECONDS`. More are needed only while a burst lasts.
 _SURPLUS_SECONDS = 3
 
@@ -44,6 +48,7 @@ class Stock:
         self._spares: deque[V8Isolate] = deque()  # no call has been in these
         self._idle: dict[V8Isolate, _Idle] = {}  # the longest idle first
         self._idle_by_use: dict[_Use, list[V8Isolate]] = {}
+        self._ended: dict[_Use, dict[V8Isolate, Callable[[], None]]] = {}  # how to recall each
         self._sizes: dict[V8Isolate, int] = {}  # of all but the spares
         self._size = 0
 
@@ -57,8 +62,11 @@ class Stock:
 
     def lend(self, opening: Opening) -> V8Isolate:
         """An isolate with a fresh context, which no other project has used."""
+        use = opening.project, opening.preloaded
+        if recall := self._choose_recall(use):
+            recall()
         with self._lock:
-            if idle := self._idle_by_use.get((opening.project, opening.preloaded)):
+            if idle := self._idle_by_use.get(use):
                 return self._wake(idle[-1])
             spare = self._spares.pop() if self._spares and not opening.preloaded else None
         preload = self._preload(opening.preloaded) if opening.preloaded else None
@@ -69,8 +77,17 @@ class Stock:
             self._make_room()
         return isolate
 
+    def note_ended(self, isolate: V8Isolate, opening: Opening, recall: Callable[[], None]) -> None:
+        """Notes that an isolate's function has ended. `recall` has it given back early."""
+        with self._lock:
+            self._ended.setdefault((opening.project, opening.preloaded), {})[isolate] = recall
+
     def take_back(self, isolate: V8Isolate, opening: Opening) -> None:
         """Readies an isolate for its project's next call, or closes it."""
+        use = opening.project, opening.preloaded
+        with self._lock:
+            if (ended := self._ended.get(use)) and ended.pop(isolate, None) and not ended:
+                del self._ended[use]
         garbage = min(_GARBAGE_BYTES // len(self._sizes), _MOST_GARBAGE_EACH)
         # Garbage must not push another project's isolate out.
         is_nearly_full = self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2
@@ -79,7 +96,6 @@ class Stock:
         if not isolate.renew(opening.most_calls, garbage):
             self._close(isolate)
             return
-        use = opening.project, opening.preloaded
         with self._lock:
             self._weigh(isolate)
             self._idle[isolate] = _Idle(use, time.monotonic())
@@ -92,6 +108,12 @@ class Stock:
             unused = [self._wake(one) for one in list(self._idle) if self._is_unused(one)]
         for isolate in unused:
             self._close(isolate)
+
+    def _choose_recall(self, use: _Use) -> Callable[[], None] | None:
+        with self._lock:
+            ended = self._ended.get(use, {})
+            is_needed = len(ended) >= _MOST_ENDED and use not in self._idle_by_use
+            return next(reversed(ended.values())) if is_needed else None
 
     def _is_unused(self, isolate: V8Isolate) -> bool:
         use, since = self._idle[isolate]
