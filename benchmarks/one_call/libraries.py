@@ -34,7 +34,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
             for name, edition in editions.items()
         }
         interleaved(turns, rig.size(3, quick=1))  # a source is compiled once
-        medians = medians_of(turns, rig.size(10, quick=1))
+        medians = medians_of(turns, rig.size(30, quick=1))
         for name, value in medians.items():
             yield Figure(f"{kind}: {name}", value, "ms")
         ratio = medians[TODAY] / medians[RELEASE]
