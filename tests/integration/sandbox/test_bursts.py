@@ -1,5 +1,6 @@
 """Calls that have ended, and that the host has yet to close, give their isolates to new ones."""
 
+import asyncio
 import json
 
 import pytest
@@ -8,7 +9,7 @@ from flowcall.runtime.isolate.protocol import StepOutput, read_output
 from flowcall.sandbox.child.v8.interface import IS_EXPORTED
 from flowcall.sandbox.host.needs import Needs
 from flowcall_helpers import read_bundles
-from tests.support.sandbox import ISOLATE_FACTS
+from tests.support.sandbox import COARSE, ISOLATE_FACTS
 
 pytestmark = pytest.mark.skipif(not IS_EXPORTED, reason="this build of V8 keeps no isolate")
 
@@ -19,6 +20,23 @@ usual_output = Guest.on_output
 def on_output(self, text):
     self._on_note(b"%d" % facts()["number"])
     usual_output(self, text)
+Guest.on_output = on_output
+"""
+# A call of `late` is closed as it ends. Any other notes how many the stock lists as ended.
+CLOSED_AS_IT_ENDS = """
+import threading, time
+from flowcall.sandbox.child.guest import Guest
+usual_output, done = Guest.on_output, threading.Event()
+def on_output(self, text):
+    if self._opening.project == "late":
+        self.abandon()
+        while self._isolate in self._stock._sizes:
+            time.sleep(0.01)
+    else:
+        done.wait()
+        self._on_note(b"%d" % len(self._stock._ended))
+    usual_output(self, text)
+    done.set()
 Guest.on_output = on_output
 """
 COUNTS = "return globalThis.runs = (globalThis.runs ?? 0) + 1"
@@ -73,3 +91,12 @@ async def test_an_ended_call_cannot_reach_the_call_that_has_its_isolate(pool):
     earlier.close()
     await begin(pool, COUNTS)  # which takes the close to the process
     assert (await feed(heir, TIMER_FIRES)).end.returned == 1
+
+
+async def test_a_call_that_is_closed_as_it_ends_is_forgotten(start_pool):
+    pool = await start_pool(COARSE + CLOSED_AS_IT_ENDS)
+    late = asyncio.create_task(begin(pool, COUNTS, "late"))  # which is never answered
+    await asyncio.sleep(0)
+    *_, listed = await begin(pool, COUNTS)
+    late.cancel()
+    assert listed == 0

@@ -76,7 +76,8 @@ class Guest:
         with self._lock:
             if self._abandoned or self.stopped:
                 return
-            if self._is_recalled:  # the kernel, too, does nothing once the function has ended
+            # After its ending a function does nothing more, and the host keeps the first ending.
+            if self._is_recalled:
                 self._send(pack(Kind.OUTPUT, self.id, _NOTHING_NEW))
                 return
             self._steps_under_way += 1
@@ -176,10 +177,8 @@ class Guest:
             self._end(self._passed or Kind.CPU_LIMIT)
         elif len(output) > MAX_OUTPUT_BYTES:
             self._end(Kind.FAULT, b"a step's output of %d bytes is too long" % len(output))
-        else:
-            self._end(Kind.OUTPUT, output, used_ms)
-            if output.startswith(_START_OF_AN_ENDING):
-                self._stock.note_ended(isolate, self._opening, self._recall)
+        elif self._end(Kind.OUTPUT, output, used_ms) and output.startswith(_START_OF_AN_ENDING):
+            self._stock.note_ended(isolate, self._opening, self._recall)
 
     def _recall(self) -> None:
         with self._lock:
@@ -222,15 +221,17 @@ class Guest:
             if frames:
                 self._send(frames)
 
-    def _end(self, kind: Kind, payload: bytes = b"", cpu_ms: float = 0) -> None:
+    def _end(self, kind: Kind, payload: bytes = b"", cpu_ms: float = 0) -> bool:
+        """Answers the step. False if it has been answered or stopped already."""
         with self._lock:
             if not self.running:
-                return
+                return False
             if kind is not Kind.OUTPUT:
                 self._stop()
             self.running = False
             self._earlier_steps_ms += cpu_ms
             self._send(self._take_notes() + pack(kind, self.id, payload, cpu_ms=cpu_ms))
+            return True
 
     def _stop(self) -> None:
         self._stopped_at = self.clock.cpu_ms(), time.monotonic()

@@ -24,7 +24,7 @@ _MOST_GARBAGE_EACH = 4 * MB
 _LEAST_GARBAGE_EACH = MB // 2
 _SPARES = 2
 # The host closes a call a little after its end, so a burst of short calls would take an isolate
-# each. Once this many wait to be closed, a new call waits for one of them to be renewed instead.
+# each. Once this many ended calls hold isolates that would suit a new call, it gets one of those.
 _MOST_ENDED = 4
 # A project keeps one idle isolate for `IDLE_SECONDS`. More are needed only while a burst lasts.
 _SURPLUS_SECONDS = 3
