@@ -6,6 +6,7 @@ import json
 import pytest
 
 from flowcall.runtime.isolate.protocol import StepOutput, read_output
+from flowcall.sandbox.child.stock import _MOST_ENDED
 from flowcall.sandbox.child.v8.interface import IS_EXPORTED
 from flowcall.sandbox.host.needs import Needs
 from flowcall_helpers import read_bundles
@@ -68,23 +69,23 @@ async def begin(pool, code, project="default"):
 
 async def test_a_burst_takes_a_few_isolates_of_each_project(pool):
     numbers = {"a": set(), "b": set()}
-    for project in "aaab" * 12:
+    for project in "aab" * 2 * _MOST_ENDED:
         _, output, number = await begin(pool, COUNTS, project)
         assert output.end.returned == 1
         numbers[project].add(number)
-    assert len(numbers["a"]) == len(numbers["b"]) == 4
+    assert len(numbers["a"]) == len(numbers["b"]) == _MOST_ENDED
     assert not numbers["a"] & numbers["b"]
 
 
 async def test_a_call_that_waits_keeps_its_isolate(pool):
-    waiting = [await begin(pool, WAITS) for _ in range(8)]
-    assert len({number for *_, number in waiting}) == 8
+    waiting = [await begin(pool, WAITS) for _ in range(_MOST_ENDED + 2)]
+    assert len({number for *_, number in waiting}) == len(waiting)
     for call, *_ in waiting:
         assert (await feed(call, TIMER_FIRES)).end.returned == 1
 
 
 async def test_an_ended_call_cannot_reach_the_call_that_has_its_isolate(pool):
-    ended = [await begin(pool, COUNTS) for _ in range(4)]
+    ended = [await begin(pool, COUNTS) for _ in range(_MOST_ENDED)]
     heir, _, inherited = await begin(pool, WAITS)
     [earlier] = [call for call, _, number in ended if number == inherited]
     assert await feed(earlier, TIMER_FIRES) == StepOutput([], [], None)

@@ -25,7 +25,8 @@ _LEAST_GARBAGE_EACH = MB // 2
 _SPARES = 2
 # The host closes a call a little after its end, so a burst of short calls would take an isolate
 # each. Once this many ended calls hold isolates that would suit a new call, it gets one of those.
-_MOST_ENDED = 4
+# With fewer, results leave further apart, so Redis gets smaller batches and spends more on each.
+_MOST_ENDED = 12
 # A project keeps one idle isolate for `IDLE_SECONDS`. More are needed only while a burst lasts.
 _SURPLUS_SECONDS = 3
 
