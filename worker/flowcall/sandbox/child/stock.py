@@ -33,6 +33,10 @@ _SURPLUS_SECONDS = 3
 _Use = tuple[str, tuple[str, ...]]  # a project, and the libraries that are preloaded
 
 
+def _use_of(opening: Opening) -> _Use:
+    return opening.project, opening.preloaded
+
+
 class _Idle(NamedTuple):
     use: _Use
     since: float
@@ -49,7 +53,8 @@ class Stock:
         self._spares: deque[V8Isolate] = deque()  # no call has been in these
         self._idle: dict[V8Isolate, _Idle] = {}  # the longest idle first
         self._idle_by_use: dict[_Use, list[V8Isolate]] = {}
-        self._ended: dict[_Use, dict[V8Isolate, Callable[[], None]]] = {}  # how to recall each
+        # The lent isolates whose functions have ended, each with what gets it back early.
+        self._ended: dict[_Use, dict[V8Isolate, Callable[[], None]]] = {}
         self._sizes: dict[V8Isolate, int] = {}  # of all but the spares
         self._size = 0
 
@@ -63,7 +68,7 @@ class Stock:
 
     def lend(self, opening: Opening) -> V8Isolate:
         """An isolate with a fresh context, which no other project has used."""
-        use = opening.project, opening.preloaded
+        use = _use_of(opening)
         if recall := self._choose_recall(use):
             recall()
         with self._lock:
@@ -81,14 +86,12 @@ class Stock:
     def note_ended(self, isolate: V8Isolate, opening: Opening, recall: Callable[[], None]) -> None:
         """Notes that an isolate's function has ended. `recall` has it given back early."""
         with self._lock:
-            self._ended.setdefault((opening.project, opening.preloaded), {})[isolate] = recall
+            self._ended.setdefault(_use_of(opening), {})[isolate] = recall
 
     def take_back(self, isolate: V8Isolate, opening: Opening) -> None:
         """Readies an isolate for its project's next call, or closes it."""
-        use = opening.project, opening.preloaded
-        with self._lock:
-            if (ended := self._ended.get(use)) and ended.pop(isolate, None) and not ended:
-                del self._ended[use]
+        use = _use_of(opening)
+        self._forget_ended(isolate, use)
         garbage = min(_GARBAGE_BYTES // len(self._sizes), _MOST_GARBAGE_EACH)
         # Garbage must not push another project's isolate out.
         is_nearly_full = self._size > _ROOM_BYTES - _GARBAGE_BYTES // 2
@@ -115,6 +118,13 @@ class Stock:
             ended = self._ended.get(use, {})
             is_needed = len(ended) >= _MOST_ENDED and use not in self._idle_by_use
             return next(reversed(ended.values())) if is_needed else None
+
+    def _forget_ended(self, isolate: V8Isolate, use: _Use) -> None:
+        with self._lock:
+            ended = self._ended.get(use, {})
+            ended.pop(isolate, None)
+            if not ended:
+                self._ended.pop(use, None)
 
     def _is_unused(self, isolate: V8Isolate) -> bool:
         use, since = self._idle[isolate]
